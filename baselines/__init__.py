@@ -1,0 +1,1 @@
+"""The methods that TimesURL is compared with, one module each."""

@@ -1,0 +1,18 @@
+"""TimesURL representations for time series, and the benchmark that measures them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from timesurl.model.timesurl import TimesURL
+
+__all__ = ["TimesURL"]
+
+_MODULES = {"TimesURL": "timesurl.model.timesurl"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that planning a run and `--help` do not wait for torch.
+    if name in _MODULES:
+        return getattr(import_module(_MODULES[name]), name)
+    raise AttributeError(f"module 'timesurl' has no attribute {name!r}")

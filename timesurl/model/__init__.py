@@ -1,0 +1,1 @@
+"""The encoder, its losses and trainer, and the estimators built from them."""

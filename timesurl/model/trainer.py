@@ -1,0 +1,178 @@
+"""The training loop that every torch method shares."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from tqdm import trange
+
+from timesurl.errors import Diverged, InputError
+from timesurl.model.checkpoint import read_checkpoint, write_checkpoint
+
+Curves = dict[str, list[float]]
+
+# Reading a loss waits for the GPU, so losses are inspected in groups.
+CHECK_EVERY = 25
+
+
+@dataclass(frozen=True)
+class _Supervision:
+    snapshot: Path | None = None
+    every_seconds: float = 0.0
+    progress: bool = False
+
+
+_supervision: ContextVar[_Supervision | None] = ContextVar("supervision", default=None)
+
+
+@contextmanager
+def supervised(
+    snapshot: Path | None = None, every_seconds: float = 300.0, progress: bool = False
+) -> Iterator[None]:
+    """Let a training inside this block draw a progress bar, and save to and resume from `snapshot`.
+
+    The snapshot belongs to one method, seed and data set, and is removed when the training ends.
+    """
+    token = _supervision.set(_Supervision(snapshot, every_seconds, progress))
+    try:
+        yield
+    finally:
+        _supervision.reset(token)
+
+
+def train(
+    model: nn.Module,
+    losses: Callable[[int], dict[str, Tensor]],
+    optimizer: torch.optim.Optimizer,
+    n_steps: int,
+    *,
+    average: nn.Module | None = None,
+    rate: Callable[[int], float] | None = None,
+    clip: float | None = None,
+    after_step: Callable[[int], bool | None] | None = None,
+    other_optimizers: Sequence[torch.optim.Optimizer] = (),
+) -> Curves:
+    """Minimise `losses(step)["loss"]` and return every entry's value at every step.
+
+    `average` is the part of `model` that ends with the running mean of its weights. `rate(step)` scales
+    the learning rate, `clip` bounds the gradient's norm, and `after_step` stops the training by
+    returning True. A run resumes exactly if all its state is in `model` and the optimisers, and all
+    its randomness comes from torch's global generator or from the step's number.
+    """
+    supervision = _supervision.get() or _Supervision()
+    weights = [] if average is None else [weight.detach() for weight in average.parameters()]
+    state = _State(model, [optimizer, *other_optimizers], [weight.clone() for weight in weights], {})
+    base_rates = [group["lr"] for group in optimizer.param_groups]
+    first = state.restore(supervision.snapshot) if supervision.snapshot else 0
+    saved_at = time.monotonic()
+    pending: list[dict[str, Tensor]] = []
+    model.train()
+    for step in trange(first, n_steps, desc="training", leave=False, disable=not supervision.progress):
+        if rate is not None:
+            for group, base in zip(optimizer.param_groups, base_rates, strict=True):
+                group["lr"] = base * rate(step)
+        optimizer.zero_grad()
+        values = losses(step)
+        values["loss"].backward()
+        if clip is not None:
+            nn.utils.clip_grad_norm_(model.parameters(), clip)
+        optimizer.step()
+        if weights:
+            torch._foreach_lerp_(state.means, weights, 1 / (step + 2))  # the initial weights count too
+        pending.append({name: value.detach() for name, value in values.items()})
+        if after_step is not None and after_step(step):
+            break
+        if len(pending) == CHECK_EVERY:
+            state.record(pending)
+            if supervision.snapshot and time.monotonic() - saved_at >= supervision.every_seconds:
+                state.save(supervision.snapshot)
+                saved_at = time.monotonic()
+    state.record(pending)
+    optimizer.zero_grad()
+    if weights:
+        torch._foreach_copy_(weights, state.means)
+    if supervision.snapshot:
+        supervision.snapshot.unlink(missing_ok=True)
+    model.eval()
+    return state.curves
+
+
+@dataclass
+class _State:
+    model: nn.Module
+    optimizers: list[torch.optim.Optimizer]
+    means: list[Tensor]
+    curves: Curves
+
+    def record(self, pending: list[dict[str, Tensor]]) -> None:
+        """Move the pending steps to the curves, unless one of them diverged."""
+        for name in pending[0] if pending else ():
+            values = torch.stack([step[name] for step in pending]).float()
+            curve = self.curves.setdefault(name, [])
+            if name == "loss" and not values.isfinite().all():
+                first = int(values.isfinite().int().argmin())
+                raise Diverged(
+                    f"the loss is not finite ({values[first]}) at training step {len(curve) + first + 1}; "
+                    "lower the learning rate, or look for extreme values in the data"
+                )
+            curve.extend(values.tolist())
+        pending.clear()
+
+    def save(self, path: Path) -> None:
+        tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
+        tensors |= {f"mean/{index}": mean for index, mean in enumerate(self.means)}
+        for number, optimizer in enumerate(self.optimizers):
+            for index, moments in optimizer.state_dict()["state"].items():
+                tensors |= {f"optimizer{number}/{index}/{name}": value for name, value in moments.items()}
+        tensors["random/cpu"] = torch.get_rng_state()
+        if (device := next(self.model.parameters()).device).type == "cuda":
+            tensors["random/cuda"] = torch.cuda.get_rng_state(device)
+        write_checkpoint(path, tensors, {"curves": self.curves})
+
+    def restore(self, path: Path) -> int:
+        """Return the number of steps already taken."""
+        try:
+            tensors, header = read_checkpoint(path)
+        except InputError:  # absent or damaged: starting again gives the same result
+            return 0
+
+        def part(prefix: str) -> dict[str, Tensor]:
+            return {key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)}
+
+        self.model.load_state_dict(part("model/"))
+        for index, mean in enumerate(self.means):
+            mean.copy_(tensors[f"mean/{index}"])
+        for number, optimizer in enumerate(self.optimizers):
+            moments: dict[int, dict[str, Tensor]] = {}
+            for key, value in part(f"optimizer{number}/").items():
+                weight, name = key.split("/")
+                moments.setdefault(int(weight), {})[name] = value
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        torch.set_rng_state(tensors["random/cpu"])
+        if "random/cuda" in tensors:
+            torch.cuda.set_rng_state(tensors["random/cuda"], next(self.model.parameters()).device)
+        self.curves = header["curves"]
+        return len(self.curves["loss"])
+
+
+class Batches:
+    """Full batches of indices, reshuffled every epoch, as a function of the step's number."""
+
+    def __init__(self, n_items: int, batch_size: int) -> None:
+        self.n_items = n_items
+        self.size = min(batch_size, n_items)
+        self.per_epoch = n_items // self.size
+        self._seed = int(torch.randint(2**31, ()))
+        self._epoch = -1
+
+    def __call__(self, step: int) -> Tensor:
+        epoch, index = divmod(step, self.per_epoch)
+        if epoch != self._epoch:
+            generator = torch.Generator().manual_seed(self._seed + epoch)
+            self._epoch, self._order = epoch, torch.randperm(self.n_items, generator=generator)
+        return self._order[index * self.size : (index + 1) * self.size]

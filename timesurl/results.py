@@ -1,0 +1,42 @@
+"""What a suite has produced so far: the value that the benchmark hands to the report."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Status = Literal["done", "failed", "unsupported", "unavailable", "pending"]
+
+
+@dataclass(frozen=True)
+class CellResult:
+    """One (task, data set, method, seed), finished or not."""
+
+    task: str  # the suite section
+    dataset: str
+    method: str
+    seed: int
+    status: Status
+    reason: str = ""  # why there are no metrics
+    source: str = ""  # transfer: the data set that the encoder was pretrained on
+    # setting -> metric -> value. The setting is a horizon, a mask ratio, a transfer source or "".
+    metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    example: dict[str, Any] = field(default_factory=dict)  # a small excerpt to draw; see the task's module
+    curves: dict[str, list[float]] = field(default_factory=dict)  # per pretraining step, such as "loss"
+    params: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0  # pretraining and evaluation
+    peak_memory_mb: float = 0.0
+    device: str = ""
+    precision: str = ""
+    code_version: str = ""
+    data_fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class SuiteResults:
+    name: str
+    cells: list[CellResult]  # every planned cell, in the suite's order
+    groups: dict[str, str]  # data set -> "UCR", "UEA", "built-in" or "own"
+    overrides: dict[str, dict[str, Any]]  # built-in method -> the parameters that the suite changed
+    options: dict[str, dict[str, Any]]  # task -> its options, such as {"multivariate": True}
+    tuning_sets: list[str]  # the data sets whose test scores guided the defaults
+    published: list[str] = field(default_factory=list)  # methods to rank from their published accuracies
+    provenance: dict[str, str] = field(default_factory=dict)  # versions of the package and its libraries
