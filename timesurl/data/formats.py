@@ -1,0 +1,127 @@
+"""The classification archives' text formats, one series to a line: `.ts`, UCR `.tsv` and `.arff`.
+
+aeon reads these too, but importing it takes longer than most jobs' work, and GPU nodes may lack it.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from timesurl.data.collection import Collection, collect
+from timesurl.data.limits import check_file
+from timesurl.errors import InputError
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ARFF_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_ARFF_CELL = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)")
+
+
+def read_ts(path: Path) -> Collection:
+    lines = text_lines(path, comments=("#", "%"))
+    tags = (line.lower().split() for _, line in _header(path, lines))
+    flags = {words[0] for words in tags if words[1:2] == ["true"]}
+    if "@timestamps" in flags:
+        raise InputError(f"{path}: .ts files with time stamps are not read; use a table with a time column.")
+    labelled = bool(flags & {"@classlabel", "@targetlabel"})
+    series, labels = [], []
+    for number, line in lines:
+        channels = line.split(":")
+        if labelled:
+            label = channels.pop().strip()
+            if not channels or not label or "," in label:
+                raise InputError(f"{path}, line {number}: the series does not end in ':' and a label.")
+            labels.append(label)
+        series.append(_channels(path, number, channels))
+    return collect(path, series, labels if labelled else None)
+
+
+def read_tsv(path: Path) -> Collection:
+    series, labels = [], []
+    for number, line in text_lines(path):
+        label, *cells = line.split("\t")
+        if not label.strip() or not cells:
+            raise InputError(f"{path}, line {number}: expected a label, then values, separated by tabs.")
+        labels.append(label.strip())
+        series.append(_numbers(path, number, cells)[:, None])
+    return collect(path, series, labels)
+
+
+def read_arff(path: Path) -> Collection:
+    """Numeric attributes are steps, or one relational attribute holds the channels; the class comes last."""
+    lines = text_lines(path, comments=("%",))
+    types, nested = [], False
+    for _, line in _header(path, lines):
+        if line.lower().startswith("@end"):
+            nested = False
+        elif not nested and (attribute := _ARFF_ATTRIBUTE.match(line)):
+            types.append(attribute[2].lower())
+            nested = types[-1].startswith("relational")
+    if not types:
+        raise InputError(f"{path}: the header has no @attribute line.")
+    labelled = types[-1].startswith(("{", "string"))
+    relational = types[0].startswith("relational")
+    steps = types[: len(types) - labelled]
+    if not (len(steps) == 1 if relational else all(t.startswith(("numeric", "real", "int")) for t in steps)):
+        raise InputError(f"{path}: expected numeric attributes or one relational one, then the class.")
+    series, labels = [], []
+    for number, line in lines:
+        cells = [_unquoted(cell) for cell in _ARFF_CELL.findall(line)]
+        if len(cells) != len(types):
+            raise InputError(f"{path}, line {number}: {len(cells)} values for {len(types)} attributes.")
+        if labelled:
+            if cells[-1] in ("", "?"):
+                raise InputError(f"{path}, line {number}: the series has no class.")
+            labels.append(cells.pop())
+        series.append(_channels(path, number, cells[0].split("\\n") if relational else [",".join(cells)]))
+    return collect(path, series, labels if labelled else None)
+
+
+READERS = {".ts": read_ts, ".tsv": read_tsv, ".arff": read_arff}
+
+
+def text_lines(path: Path, comments: tuple[str, ...] = ()) -> Iterator[tuple[int, str]]:
+    """The lines that hold something, with their numbers. A leading tab stays, as it marks an empty cell."""
+    check_file(path)
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                if not line.isspace() and not line.lstrip().startswith(comments):
+                    yield number, line.rstrip()
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _header(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    for number, line in lines:
+        if line.strip().lower() == "@data":
+            return
+        yield number, line.strip()
+    raise InputError(f"{path}: there is no @data line, so this is not a {path.suffix} file.")
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    return re.sub(r"\\(['\"])", r"\1", cell[1:-1]) if cell.startswith(("'", '"')) else cell
+
+
+def _channels(path: Path, number: int, channels: list[str]) -> np.ndarray:
+    """Comma-separated channels as (time, channels). One conversion per line: some have 1,000 channels."""
+    lengths = np.array([channel.count(",") + 1 for channel in channels])
+    values = np.full((len(channels), lengths.max()), np.nan)
+    values[np.arange(lengths.max()) < lengths[:, None]] = _numbers(
+        path, number, ",".join(channels).split(",")
+    )
+    return values.T
+
+
+def _numbers(path: Path, number: int, cells: list[str]) -> np.ndarray:
+    try:
+        return np.array(cells, dtype=float)
+    except ValueError:
+        cells = ["nan" if cell.strip() in ("", "?") else cell for cell in cells]
+    try:
+        return np.array(cells, dtype=float)
+    except ValueError as error:
+        raise InputError(f"{path}, line {number}: {str(error)[:100]}. A missing value is ? or NaN.") from None

@@ -1,0 +1,23 @@
+"""How much input is accepted, checked before the memory for it is asked for."""
+
+from pathlib import Path
+
+from timesurl.errors import InputError
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_CELLS = 500_000_000  # 4 GB as float64; the largest UEA split has 110 million
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    size = path.stat().st_size
+    if size == 0:
+        raise InputError(f"{path}: the file is empty.")
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: the file has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")
+
+
+def check_cells(cells: int, source: Path | str, what: str) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{source}: {what} would hold {cells:,} values, and the limit is {MAX_CELLS:,}.")

@@ -1,0 +1,122 @@
+"""Built-in sets as the papers prepare and split them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from timesurl.data.catalogue import Entry, lookup, unavailable
+from timesurl.data.collection import labelled_set
+from timesurl.data.formats import READERS
+from timesurl.data.layout import locate
+from timesurl.data.sets import AnomalySet, DataSet, LabelledSet, LongSeries, MonitoredSeries
+from timesurl.errors import InputError
+
+_LAST_IDLE_HOUR = 8920  # Electricity drops the clients that have used nothing by this row
+
+
+def load(name: str, data_dir: Path) -> DataSet:
+    """Read a built-in set from the files that are present. Nothing is downloaded."""
+    entry = lookup(name)
+    files = locate(entry, data_dir)
+    if files is None:
+        raise InputError(
+            unavailable(name, data_dir)
+            or f"The files of {name} are not in {data_dir}. The workflow's `download` target fetches them."
+        )
+    return read(entry, files)
+
+
+def read(entry: Entry, files: list[Path]) -> DataSet:
+    """Read a set from these files and check it against the catalogue."""
+    if entry.kind == "labelled":
+        return _labelled(entry, files)
+    if entry.kind == "anomaly":
+        return AnomalySet(entry.name, tuple(_monitored(file) for file in files), entry.delay)
+    try:
+        return _long(entry, files[0])
+    except InputError:
+        raise
+    except (ValueError, KeyError, IndexError, TypeError) as error:
+        raise _damaged(entry.name, files[0], error) from None
+
+
+def usual_split(rows: int) -> tuple[int, int]:
+    """Where the training and validation spans end in a 60/20/20 split."""
+    return rows * 6 // 10, rows * 8 // 10
+
+
+def _damaged(name: str, path: Path, cause: object) -> InputError:
+    return InputError(
+        f"{path} is not the published {name} ({str(cause).strip()[:200]}). Replace or delete it."
+    )
+
+
+def _labelled(entry: Entry, files: list[Path]) -> LabelledSet:
+    splits = [READERS[file.suffix](file) for file in files]
+    longest = max(split.values.shape[1] for split in splits)
+    for file, split, count in zip(files, splits, (entry.n_train, entry.n_test), strict=True):
+        found, expected = split.values.shape, (count, entry.length, entry.channels)
+        # Only one split need hold the longest series, and PLAID's .ts is one step longer than its .tsv.
+        length_fits = abs(longest - entry.length) <= 1 if entry.variable else found[1] == entry.length
+        if found[::2] != expected[::2] or not length_fits:
+            raise _damaged(entry.name, file, f"its series, steps and channels are {found}, not {expected}")
+        # A file cut inside its last line has the right shape.
+        if not entry.variable and _last_line_is_short(file, entry):
+            raise _damaged(entry.name, file, "its last line is cut short")
+    return labelled_set(entry.name, *splits)
+
+
+def _last_line_is_short(file: Path, entry: Entry) -> bool:
+    # The other formats end each line with the label, whose absence their readers notice.
+    return (
+        file.suffix == ".tsv" and file.read_bytes().rstrip().rpartition(b"\n")[2].count(b"\t") < entry.length
+    )
+
+
+def _long(entry: Entry, path: Path) -> LongSeries:
+    if entry.name == "Electricity":
+        frame = hourly_electricity(path)
+    elif entry.name == "Daphnet":  # sampled at 64 Hz, so a calendar means nothing
+        frame = pd.read_csv(path).drop(columns=["timestamp", "is_anomaly"])
+    else:
+        frame = pd.read_csv(path, index_col="date")
+        frame.index = pd.to_datetime(
+            frame.index, format="%m/%d/%Y %H:%M" if entry.name == "Weather" else "ISO8601"
+        )
+    # ETT uses the first 20 months of 30 days, split 12/4/4: the same shares as the other sets.
+    if entry.name.startswith("ETT"):
+        frame = frame.iloc[: entry.length]
+    expected = (entry.length, entry.channels)
+    if frame.shape != expected:
+        raise _damaged(entry.name, path, f"its rows and columns are {frame.shape}, not {expected}")
+    if entry.target not in frame.columns:
+        raise _damaged(entry.name, path, f"it has no column {entry.target}")
+    times = frame.index if isinstance(frame.index, pd.DatetimeIndex) else None
+    values = frame.to_numpy(dtype=float, copy=True)
+    return LongSeries(entry.name, values, tuple(frame.columns), entry.target, times, *usual_split(len(frame)))
+
+
+def hourly_electricity(path: Path) -> pd.DataFrame:
+    """UCI's quarter-hourly table summed to hours, from 2012, without the clients that joined later."""
+    frame = pd.read_csv(path, sep=";", decimal=",", index_col=0)
+    frame.index = pd.to_datetime(frame.index, format="ISO8601")
+    hourly = frame.resample("1h", closed="right").sum()
+    return hourly.loc["2012":, hourly.iloc[: _LAST_IDLE_HOUR + 1].sum() != 0]
+
+
+def _monitored(path: Path) -> MonitoredSeries:
+    names = {"timestamps": "timestamp", "is_anomaly": "label", "anomaly": "label"}
+    try:
+        frame = pd.read_csv(path).rename(columns=names)[["timestamp", "value", "label"]]
+        frame = frame.astype({"timestamp": "int64", "value": float, "label": "int64"})
+    except (ValueError, KeyError) as error:
+        raise _damaged("series", path, error) from None
+    frame = frame.dropna().drop_duplicates("timestamp").sort_values("timestamp")
+    times = frame["timestamp"].to_numpy()
+    if len(times) < 2:
+        raise _damaged("series", path, "it has fewer than two points")
+    ticks = (times - times[0]) // np.gcd.reduce(np.diff(times))
+    return MonitoredSeries(
+        f"{path.parent.name}/{path.stem}", ticks, frame["value"].to_numpy(), frame["label"].to_numpy() != 0
+    )
