@@ -1,0 +1,53 @@
+"""Pretraining the dilated encoder on a recipe: what TimesURL and TS2Vec have in common."""
+
+from abc import abstractmethod
+from numbers import Integral, Real
+from typing import Any
+
+import torch
+from sklearn.utils import check_scalar
+from torch import Tensor, nn
+
+from timesurl.model.base import default_steps
+from timesurl.model.dilated import DilatedStepEncoder
+from timesurl.model.encoder import DilatedEncoder
+from timesurl.model.hardware import resolve_precision
+from timesurl.model.objective import Objective, Recipe
+from timesurl.model.trainer import Curves, train
+from timesurl.model.windows import Windows
+
+
+class ContrastiveEncoder(DilatedStepEncoder):
+    n_steps: int | None
+    batch_size: int
+    learning_rate: float
+    max_length: int
+    crop_sizes: int | None
+    precision: str
+
+    @abstractmethod
+    def _recipe(self) -> Recipe: ...
+
+    def _network(self) -> nn.Module:
+        return DilatedEncoder(self.n_channels_)
+
+    def _padded_length(self) -> int:
+        return min(super()._padded_length(), self.max_length)
+
+    def _train(self, x: Tensor) -> Curves:
+        n_steps = default_steps(x) if self.n_steps is None else self.n_steps
+        check_scalar(n_steps, "n_steps", Integral, min_val=0)
+        check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
+        check_scalar(self.max_length, "max_length", Integral, min_val=2)
+        check_scalar(self.learning_rate, "learning_rate", Real, min_val=0)
+        if self.crop_sizes is not None:
+            check_scalar(self.crop_sizes, "crop_sizes", Integral, min_val=1)
+        encoder: Any = self.network_
+        encoder.dtype = resolve_precision(self.precision, x.device)
+        self.precision_ = str(encoder.dtype).removeprefix("torch.")
+        objective = Objective(encoder, self._recipe()).to(x.device)
+        windows = Windows(x, self.max_length, self.batch_size)
+        optimizer = torch.optim.AdamW(objective.parameters(), self.learning_rate, weight_decay=0.01, fused=True)
+        curves = train(objective, lambda step: objective(windows(step)), optimizer, n_steps, average=encoder)
+        encoder.dtype = torch.float32  # a saved model gives the same vectors on any hardware
+        return curves

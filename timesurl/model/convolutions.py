@@ -1,0 +1,106 @@
+"""The encoder's residual blocks of equal width, with a hand-written backward pass.
+
+Sequences of any lengths are packed into one (rows, width) matrix, so a convolution is one gather and one
+matrix product however many crops a step has. The last row is a spare that stands for the zero padding.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+gelu_backward = torch.ops.aten.gelu_backward
+
+
+def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`x @ weight + bias`, for a weight of shape (in, out)."""
+    float_on_cpu = x.is_cpu and x.dtype == torch.float32
+    if float_on_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.is_available():
+        # torch sends float32 products to MKL, which runs at half oneDNN's speed on AMD processors.
+        return torch.ops.mkldnn._linear_pointwise(x, weight.T.contiguous(), bias, "none", [], "")
+    return F.linear(x, weight.T, bias)
+
+
+def neighbour_rows(shapes: list[tuple[int, int]], depth: int, device: torch.device) -> Tensor:
+    """For groups of (sequences, length), the rows that each row's three taps read: (blocks, rows * 3).
+
+    Blocks whose dilation spans the longest sequence read only padding beside the centre, and are left out.
+    """
+    blocks = min(depth, (max(length for _, length in shapes) - 1).bit_length())
+    dilations = 2 ** torch.arange(blocks, device=device, dtype=torch.int32)
+    taps = torch.arange(-1, 2, device=device, dtype=torch.int32)
+    spare = sum(count * length for count, length in shapes)
+    parts, first = [], 0
+    for count, length in shapes:
+        steps = torch.arange(length, device=device, dtype=torch.int32)
+        read = (steps[:, None] + dilations[:, None, None] * taps).flatten(1)  # (blocks, length * 3)
+        read.masked_fill_((read < 0) | (read >= length), spare)
+        starts = torch.arange(first, first + count * length, length, device=device, dtype=torch.int32)
+        parts.append((read[:, None] + starts[:, None]).flatten(1))
+        first += count * length
+    parts.append(taps.new_full((blocks, 3), spare))
+    return torch.cat(parts, dim=1).clamp_(max=spare)
+
+
+def _taps(x: Tensor, neighbours: Tensor) -> Tensor:
+    return x.index_select(0, neighbours).view(len(x), -1)
+
+
+def residual_blocks(x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor) -> Tensor:
+    """Run blocks `x + conv(gelu(conv(gelu(x))))` on packed rows.
+
+    `weight` is (convolutions, taps, in, out) and `bias` (convolutions, out). With one tap the blocks
+    are pointwise, and `neighbours` is empty.
+    """
+    if not len(weight):
+        return x
+    if torch.is_grad_enabled():
+        return _ResidualBlocks.apply(x, weight, bias, neighbours)
+    return _forward(x, weight, bias, neighbours, None)
+
+
+def _forward(x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor, saved: list | None) -> Tensor:
+    weights, biases = weight.to(x.dtype).flatten(1, 2).unbind(), bias.to(x.dtype).unbind()
+    reads = neighbours.unbind()
+    for block in range(len(weights) // 2):
+        inner = x
+        for layer in (2 * block, 2 * block + 1):
+            active = F.gelu(inner)
+            if saved is not None:
+                saved.append((inner, active))
+            if reads:
+                active[-1].zero_()
+                active = _taps(active, reads[block])
+            inner = affine(active, weights[layer], biases[layer])
+        x = inner.add_(x)
+    return x
+
+
+class _ResidualBlocks(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor) -> Tensor:
+        ctx.activations = []
+        ctx.save_for_backward(weight, neighbours)
+        return _forward(x, weight, bias, neighbours, ctx.activations)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:  # type: ignore[override]
+        weight, neighbours = ctx.saved_tensors
+        reads = neighbours.unbind()
+        # The input's gradient is the same convolution with mirrored taps and in and out swapped. Its
+        # gathered taps also give the weight's gradient, so the forward pass's need not be kept.
+        mirrored = weight.to(grad.dtype).flip(1).transpose(2, 3).flatten(1, 2).unbind()
+        weight_grads, bias_grads = [], []
+        for block in reversed(range(len(mirrored) // 2)):
+            inner = grad
+            for layer in (2 * block + 1, 2 * block):
+                before, active = ctx.activations.pop()
+                bias_grads.append(inner.sum(0))
+                if reads:
+                    inner = _taps(inner, reads[block])
+                weight_grads.append(active.T @ inner)
+                inner = gelu_backward(affine(inner, mirrored[layer]), before)
+            grad = inner.add_(grad)
+        weight_grad = torch.stack(weight_grads[::-1]).unflatten(2, (weight.shape[1], -1))
+        return grad, weight_grad.transpose(1, 2).flip(1), torch.stack(bias_grads[::-1]), None

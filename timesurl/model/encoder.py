@@ -1,0 +1,99 @@
+"""TS2Vec's dilated convolutional encoder, which TimesURL adopts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from timesurl.model.convolutions import affine, neighbour_rows, residual_blocks
+
+
+class Crop(NamedTuple):
+    values: Tensor  # (series, time, channels), NaN for missing
+    keep: Tensor | None  # (series, time): the latent steps that are not masked
+    start: int  # the first step whose vector is wanted
+
+
+def _uniform(*shape: int, fan_in: int) -> nn.Parameter:
+    """torch's default initialisation of linear and convolutional layers."""
+    return nn.Parameter(torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5))
+
+
+class DilatedEncoder(nn.Module):
+    """`depth` residual blocks of one width, then a wide one. Block i has kernel 3 and dilation 2^i.
+
+    Convolution weights are (taps, in, out), and the equal blocks' are stacked in one tensor.
+    """
+
+    def __init__(
+        self, n_channels: int, width: int = 64, depth: int = 10, out: int = 320, dropout: float = 0.1
+    ) -> None:
+        super().__init__()
+        self.depth, self.dropout = depth, dropout
+        self.dtype = torch.float32  # of the activations; the weights stay float32
+        self.input = nn.Linear(n_channels, width)
+        self.weight = _uniform(2 * depth, 3, width, width, fan_in=3 * width)
+        self.bias = _uniform(2 * depth, width, fan_in=3 * width)
+        self.widen_weight = _uniform(3, width, out, fan_in=3 * width)
+        self.widen_bias = _uniform(out, fan_in=3 * width)
+        self.out_weight = _uniform(3, out, out, fan_in=3 * out)
+        self.out_bias = _uniform(out, fan_in=3 * out)
+        self.skip_weight = _uniform(width, out, fan_in=width)
+        self.skip_bias = _uniform(out, fan_in=width)
+
+    def forward(self, x: Tensor, keep: Tensor | None = None) -> Tensor:
+        """(series, time, channels) -> (series, time, out)."""
+        return self.encode_crops([Crop(x, keep, 0)], x.shape[1]).transpose(0, 1).to(x.dtype)
+
+    def latents(self, x: Tensor, keep: Tensor | None = None) -> Tensor:
+        """A missing cell counts as the mean, 0. A masked step, or one with no cell, gets a zero vector."""
+        present = ~x.isnan().all(dim=-1)
+        present = present if keep is None else present & keep
+        return self.input(x.nan_to_num(0.0)).to(self.dtype) * present[..., None].to(self.dtype)
+
+    def encode_crops(self, crops: Sequence[Crop], n_steps: int) -> Tensor:
+        """Encode the crops in one pass; return `n_steps` vectors of each: (n_steps, all series, out)."""
+        shapes = [(crop.values.shape[0], crop.values.shape[1]) for crop in crops]
+        rows = [self.latents(crop.values, crop.keep).flatten(0, 1) for crop in crops]
+        x = torch.cat([*rows, torch.zeros_like(rows[0][:1])])
+        neighbours = neighbour_rows(shapes, self.depth, x.device)
+        n_dilated = 2 * len(neighbours)
+        weights, biases = self.weight.tensor_split([n_dilated]), self.bias.tensor_split([n_dilated])
+        x = residual_blocks(x, weights[0], biases[0], neighbours)
+        pieces = x.split([*map(len, rows), 1])
+        sequences = [piece.unflatten(0, shape).transpose(0, 1) for piece, shape in zip(pieces, shapes)]  # noqa: B905
+        pairs = list(zip(sequences, crops, strict=True))
+        if max(length for _, length in shapes) > 2**self.depth:
+            wide = [self.wide_block(one.contiguous(), crop.start, n_steps) for one, crop in pairs]
+            return self._drop(torch.cat(wide, dim=1) if len(wide) > 1 else wide[0])
+        # From here on no step reads another, so only the wanted ones are computed.
+        x = torch.cat([one[crop.start : crop.start + n_steps] for one, crop in pairs], dim=1)
+        x = residual_blocks(x.flatten(0, 1), weights[1][:, 1:2], biases[1], neighbours[:0]).view_as(x)
+        return self._drop(self.wide_block(x, 0, n_steps))
+
+    def wide_block(self, x: Tensor, start: int, n_steps: int) -> Tensor:
+        """(time, series, width) -> (n_steps, series, out)."""
+        inner = self._convolve(F.gelu(x), self.widen_weight, self.widen_bias, 0, len(x))
+        out = self._convolve(F.gelu(inner), self.out_weight, self.out_bias + self.skip_bias, start, n_steps)
+        return out + affine(x[start : start + n_steps], self.skip_weight.to(x.dtype))
+
+    def _convolve(self, x: Tensor, weight: Tensor, bias: Tensor, start: int, n_steps: int) -> Tensor:
+        """The wide block's convolution. Its outer taps run only where they read more than padding."""
+        stop, dilation = start + n_steps, 2**self.depth
+        out = affine(x[start:stop], weight[1].to(x.dtype), bias.to(x.dtype))
+        for tap, shift in ((0, -dilation), (2, dilation)):
+            first, last = max(start, -shift), min(stop, len(x) - shift)
+            if first < last:
+                side = affine(x[first + shift : last + shift], weight[tap].to(x.dtype))
+                out[first - start : last - start] += side
+        return out
+
+    def _drop(self, x: Tensor) -> Tensor:
+        if not (self.training and self.dropout and x.is_cpu):
+            return F.dropout(x, self.dropout, self.training)
+        # torch's CPU dropout draws one number per cell. One 64-bit draw serves four here.
+        bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        kept = bits[: x.numel()].view(x.shape).ge_(round(self.dropout * 2**16) - 2**15)
+        return x * kept.to(x.dtype).mul_(1 / (1 - self.dropout))
