@@ -1,0 +1,97 @@
+"""Table 5: what removing each part of TimesURL does."""
+
+from statistics import fmean
+
+from timesurl.report import notes, published, stats
+from timesurl.report.drawing import Section
+from timesurl.report.methods import REMOVED_PARTS
+from timesurl.report.scores import Comparison, Scores
+from timesurl.report.table import Number, Row, from_records
+
+FULL = "timesurl"
+_PRINTED, _PRINTED_CHANGE = "Published (30 UEA)", "Published change"
+_COLUMNS = [
+    "Data",
+    "Method",
+    "Seeds",
+    "Accuracy",
+    "Change",
+    "95 % interval",
+    "Better / same / worse",
+    "Removal",
+]
+_FINDINGS = {
+    "helps": "accuracy rises without {}",
+    "does not hurt": "removing {} does not hurt: the mean is no lower",
+    "unclear": "the mean is lower without {}, but these runs cannot tell that from chance",
+    "hurts": "accuracy falls without {}",
+}
+
+
+def section(scores: Scores) -> Section:
+    groups = scores.by_group()
+    if len(groups) > 1:
+        groups["all"] = scores.datasets
+    comparisons = [scores.compare(group, datasets) for group, datasets in groups.items()]
+    blocks = [_rows(scores, comparison) for comparison in comparisons]
+    table = from_records("table5", "Table 5. Ablations", [*_COLUMNS, _PRINTED, _PRINTED_CHANGE], blocks)
+    for comparison, rows in zip(comparisons, blocks, strict=True):
+        for verdict, sentence in _FINDINGS.items():
+            methods = [str(row["Method"]) for row in rows if row.get("Removal") == verdict]
+            if methods:
+                parts = " or ".join(REMOVED_PARTS.get(method, method) for method in methods)
+                table.findings.append(f"On {comparison.label}, {sentence.format(parts)}.")
+    table.notes = [
+        "Change is the variant minus the full method, paired by data set and seed, on the sets that all "
+        "variants finished. Its t interval is over data sets, or over seeds where there is one set, and is "
+        "not corrected for the number of variants. Removal hurts or helps only if the interval excludes zero.",
+        *notes.conditions(scores, scores.datasets),
+    ]
+    if _PRINTED in table.columns:
+        table.notes.append(
+            f"Published figures, not measured here: {published.TASK_SOURCES['ablation']}. They are means over "
+            "all 30 UEA sets, and so not comparable with a mean over fewer."
+        )
+    return Section("Ablations", [table])
+
+
+def _rows(scores: Scores, comparison: Comparison) -> list[Row]:
+    rows = []
+    for method in scores.methods:
+        row: Row = {"Data": comparison.label, "Method": method}
+        if method in comparison.left_out:
+            row["Accuracy"] = comparison.left_out[method]
+        else:
+            row["Accuracy"] = scores.summary(method, comparison.units) or ""
+            row["Seeds"] = scores.seeds(method, comparison.units)
+            if method != FULL and FULL in comparison.methods:
+                row |= _change(scores, method, comparison)
+        if comparison.key == "UEA" and (mean := published.ABLATION_MEANS.get(method)):
+            row[_PRINTED] = Number(mean)
+            if method != FULL:
+                row[_PRINTED_CHANGE] = Number(mean - published.ABLATION_MEANS[FULL], signed=True)
+        rows.append(row)
+    return rows
+
+
+def _change(scores: Scores, method: str, comparison: Comparison) -> Row:
+    variant, full = scores.runs(method), scores.runs(FULL)
+    paired = [
+        [value - full[unit][seed] for seed, value in variant[unit].items() if seed in full[unit]]
+        for unit in comparison.units
+    ]
+    if not all(paired):
+        return {"Change": "no paired seed yet"}
+    by_dataset = [fmean(differences) for differences in paired]
+    change = round(fmean(by_dataset), 9)
+    half = stats.half_interval(by_dataset if len(paired) > 1 else paired[0])
+    if half is not None and abs(change) > half + 1e-9:
+        verdict = "helps" if change > 0 else "hurts"
+    else:
+        verdict = "does not hurt" if change >= 0 else "unclear"
+    return {
+        "Change": Number(change, signed=True),
+        "95 % interval": "one run" if half is None else f"[{change - half:+z.3f}, {change + half:+z.3f}]",
+        "Better / same / worse": stats.win_tie_loss(by_dataset),
+        "Removal": verdict,
+    }

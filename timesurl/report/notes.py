@@ -1,0 +1,100 @@
+"""The sentences under a table, all computed from the suite's results."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from statistics import fmean
+
+from timesurl.report import published
+from timesurl.report.methods import CONTROLS, PUBLISHED_NAMES
+from timesurl.report.scores import METRIC_LABELS, STATUS_WORDS, Comparison, Scores, count, unique
+from timesurl.results import CellResult
+
+_MOST_REASONS = 8
+
+
+def listing(names: Iterable[str], most: int = 6) -> str:
+    names = unique(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def unfinished(cells: Iterable[CellResult]) -> list[list[CellResult]]:
+    """The cells without a score, grouped by status and reason. What a user can act on comes first."""
+    groups = defaultdict(list)
+    for cell in cells:
+        if cell.status != "done":
+            groups[cell.status, cell.reason].append(cell)
+    order = ["unavailable", "failed", "unsupported", "pending"]
+    return sorted(groups.values(), key=lambda group: order.index(group[0].status))
+
+
+def missing(scores: Scores, datasets: Collection[str]) -> list[str]:
+    groups = unfinished(cell for cell in scores.cells if cell.dataset in datasets)
+    notes = [
+        f"{STATUS_WORDS[group[0].status].capitalize()}: {listing(cell.method for cell in group)} "
+        f"on {listing(cell.dataset for cell in group)} ({count(len(group), 'run')}). {group[0].reason}".strip()
+        for group in groups[:_MOST_REASONS]
+    ]
+    if rest := sum(map(len, groups[_MOST_REASONS:])):
+        notes.append(f"Without a score for other reasons, which report.html lists: {count(rest, 'run')}.")
+    return notes
+
+
+def conditions(scores: Scores, datasets: Collection[str]) -> list[str]:
+    """What every table states: its seeds, the changed parameters, the tuning sets and the missing runs."""
+    cells = [cell for cell in scores.cells if cell.dataset in datasets]
+    seeds = sorted({cell.seed for cell in cells if cell.status == "done"})
+    notes = []
+    if len(seeds) > 1:
+        notes.append(
+            f"Means over the finished seeds among {', '.join(map(str, seeds))}; ± is the standard deviation "
+            "over seeds. A method without randomness runs once."
+        )
+    elif seeds:
+        notes.append(f"One seed ({seeds[0]}), so the spread over seeds is unknown.")
+    changes = defaultdict(list)
+    for method in unique(cell.method for cell in cells):
+        if params := scores.results.overrides.get(method):
+            changes[", ".join(f"{name}={value}" for name, value in params.items())].append(method)
+    if changes:
+        stated = "; ".join(f"{', '.join(methods)} with {params}" for params, methods in changes.items())
+        notes.append(f"Not the default settings: this suite runs {stated}.")
+    if tuned := [name for name in scores.results.tuning_sets if name in datasets]:
+        notes.append(
+            f"Test scores on {len(tuned)} of these data sets guided the default settings, so they are no "
+            f"independent check: {', '.join(tuned)}."
+        )
+    return notes + missing(scores, datasets)
+
+
+def credits(scores: Scores, datasets: Collection[str]) -> list[str]:
+    """Where the published figures that a table of these data sets shows come from."""
+    sources = defaultdict(list)
+    for name in unique([*(PUBLISHED_NAMES.get(method, "") for method in scores.methods), *scores.borrowed]):
+        if any(dataset in datasets for dataset, _ in scores.printed(name)):
+            sources[published.METHOD_SOURCES.get(name, published.TASK_SOURCES[scores.task])].append(name)
+    stated = "; ".join(f"{', '.join(names)} from {source}" for source, names in sources.items())
+    return [f"Published figures, not measured here: {stated}."] if sources else []
+
+
+def controls_ahead(scores: Scores, comparisons: Sequence[Comparison], printed: bool = True) -> list[str]:
+    """A sentence for each control that beats TimesURL, as measured or as printed, on the same units."""
+    rivals = {f"the measured {method}": scores.means(method) for method in ("timesurl", "timesurl-plus")}
+    if printed:
+        rivals["the published TimesURL"] = scores.printed("TimesURL")
+    findings = []
+    for control in (method for method in scores.methods if method in CONTROLS):
+        for rival, theirs in rivals.items():
+            wins = []
+            for comparison in comparisons:
+                if control not in comparison.methods or not all(unit in theirs for unit in comparison.units):
+                    continue
+                ours, other = (
+                    round(fmean(values[unit] for unit in comparison.units), scores.digits)
+                    for values in (scores.means(control), theirs)
+                )
+                if scores.sign * (ours - other) > 0:
+                    wins.append(f"{comparison.label}, {ours:.{scores.digits}f} to {other:.{scores.digits}f}")
+            if wins:
+                metric = METRIC_LABELS[scores.metric]
+                findings.append(f"The control {control} beats {rival}. {metric} on {'; '.join(wins)}.")
+    return findings

@@ -1,0 +1,73 @@
+"""report.html: one page that needs no other file, no network and no script."""
+
+import struct
+from base64 import b64encode
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from timesurl.report import notes, published
+from timesurl.report.drawing import DPI, Section
+from timesurl.report.scores import STATUS_WORDS, unique
+from timesurl.results import SuiteResults
+
+_PIXELS_PER_INCH = 100  # on the page, so that a figure's lettering is about the size of the text
+
+
+def render(results: SuiteResults, sections: list[Section], images: dict[str, bytes]) -> str:
+    """The page, given each plot's PNG by name."""
+    environment = Environment(
+        loader=PackageLoader("timesurl.report", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    done = [cell for cell in results.cells if cell.status == "done"]
+    tasks = unique(cell.task for cell in results.cells)
+    return environment.get_template("report.html").render(
+        results=results,
+        sections=sections,
+        images={name: _inline(png) for name, png in images.items()},
+        statuses=Counter(STATUS_WORDS.get(cell.status, "done") for cell in results.cells),
+        words=STATUS_WORDS,
+        missing=[g for task in tasks for g in notes.unfinished(c for c in results.cells if c.task == task)],
+        caveats=published.CAVEATS,
+        provenance=_provenance(results),
+        parameters=_distinct(
+            (cell.method, ", ".join(f"{k}={v}" for k, v in cell.params.items() if k != "random_state"))
+            for cell in done
+        ),
+        fingerprints=_distinct((cell.dataset, cell.data_fingerprint) for cell in done),
+        code_versions=_distinct((cell.method, cell.code_version) for cell in done),
+    )
+
+
+def _inline(png: bytes) -> dict[str, str | int]:
+    [width] = struct.unpack_from(">I", png, 16)
+    return {"data": b64encode(png).decode(), "width": width * _PIXELS_PER_INCH // DPI}
+
+
+def _distinct(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    found = defaultdict(list)
+    for name, value in unique(pairs):
+        if value:
+            found[name].append(value)
+    return {name: "\n".join(values) for name, values in found.items()}
+
+
+def _provenance(results: SuiteResults) -> dict[str, str]:
+    done = [cell for cell in results.cells if cell.status == "done"]
+    facts = {
+        **results.provenance,
+        "Devices": ", ".join(unique(cell.device for cell in done if cell.device)),
+        "Precision": ", ".join(unique(cell.precision for cell in done if cell.precision)),
+        "Sets that guided the defaults": ", ".join(results.tuning_sets),
+    }
+    if done:
+        seconds = sum(cell.seconds for cell in done)
+        total = f"{seconds / 3600:.1f} hours" if seconds >= 3600 else f"{seconds / 60:.1f} minutes"
+        facts["Time of all runs"] = f"{total}, counting a shared pretraining once for each run that uses it"
+        facts["Largest peak memory"] = f"{max(cell.peak_memory_mb for cell in done):.0f} MB"
+    return {name: value for name, value in facts.items() if value}
