@@ -1,16 +1,18 @@
-"""The classification archives' text formats, one series to a line: `.ts`, UCR `.tsv` and `.arff`.
+"""The classification archives' formats, one series to a line (`.ts`, UCR `.tsv`, `.arff`), and `.npy`.
 
-aeon reads these too, but importing it takes longer than most jobs' work, and GPU nodes may lack it.
+aeon reads the first three too, but importing it takes longer than most jobs' work, and GPU nodes may lack it.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
 from timesurl.data.collection import Collection, collect
-from timesurl.data.limits import check_file
+from timesurl.data.limits import check_cells, check_file
 from timesurl.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -83,14 +85,34 @@ READERS = {".ts": read_ts, ".tsv": read_tsv, ".arff": read_arff}
 
 def text_lines(path: Path, comments: tuple[str, ...] = ()) -> Iterator[tuple[int, str]]:
     """The lines that hold something, with their numbers. A leading tab stays, as it marks an empty cell."""
+    with opened_text(path) as file:
+        for number, line in enumerate(file, 1):
+            if not line.isspace() and not line.lstrip().startswith(comments):
+                yield number, line.rstrip()
+
+
+@contextmanager
+def opened_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
     check_file(path)
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if not line.isspace() and not line.lstrip().startswith(comments):
-                    yield number, line.rstrip()
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
+            yield file
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_npy(path: Path) -> np.ndarray:
+    """The array mapped from disk, so that its size is checked before it is read."""
+    check_file(path)
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{path}: this is not a complete .npy array of numbers or text; pickled objects are never "
+            f"loaded ({error})."
+        ) from None
+    check_cells(array.size, path, "the array")
+    return array
 
 
 def _header(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -109,6 +131,7 @@ def _unquoted(cell: str) -> str:
 def _channels(path: Path, number: int, channels: list[str]) -> np.ndarray:
     """Comma-separated channels as (time, channels). One conversion per line: some have 1,000 channels."""
     lengths = np.array([channel.count(",") + 1 for channel in channels])
+    check_cells(len(channels) * int(lengths.max()), path, f"line {number}, padded to one length,")
     values = np.full((len(channels), lengths.max()), np.nan)
     values[np.arange(lengths.max()) < lengths[:, None]] = _numbers(
         path, number, ",".join(channels).split(",")

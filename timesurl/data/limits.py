@@ -1,16 +1,21 @@
 """How much input is accepted, checked before the memory for it is asked for."""
 
+import os
 from pathlib import Path
 
 from timesurl.errors import InputError
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_CELLS = 500_000_000  # 4 GB as float64; the largest UEA split has 110 million
+MAX_GRID_STRETCH = 100  # grid steps per row of the file; beyond it a timestamp is probably mistyped
+MIN_STEPS = 10  # of a series that is split in time
 
 
 def check_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: there is no permission to read the file.")
     size = path.stat().st_size
     if size == 0:
         raise InputError(f"{path}: the file is empty.")

@@ -1,0 +1,61 @@
+"""The readers of `.ts`, `.tsv` and `.arff`."""
+
+import numpy as np
+import pytest
+
+from timesurl.data.download import ensure
+from timesurl.data.formats import READERS
+from timesurl.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix"),
+    [
+        ("JapaneseVowels", ".ts"),
+        ("PickupGestureWiimoteZ", ".ts"),
+        ("BasicMotions", ".ts"),
+        ("BasicMotions", ".arff"),
+        ("GunPoint", ".arff"),
+        ("GunPoint", ".tsv"),
+    ],
+)
+def test_readers_agree_with_aeon(name, suffix, tmp_path):
+    from aeon.datasets import load_from_ts_file
+
+    path = ensure(name, tmp_path)[0]
+    series, labels = load_from_ts_file(str(path))
+    ours = READERS[suffix](path.with_suffix(suffix))
+    assert [label.lower() for label in ours.labels] == list(labels)  # aeon lowers the case
+    for padded, theirs in zip(ours.values, series, strict=True):
+        np.testing.assert_allclose(padded[: theirs.shape[1]], theirs.T, atol=1e-6)
+        assert np.isnan(padded[theirs.shape[1] :]).all()
+
+
+def test_ts_with_gaps_uneven_channels_and_any_header_case(tmp_path):
+    path = tmp_path / "a.ts"
+    path.write_bytes(b"\xef\xbb\xbf#note\r\n@CLASSLABEL True A b\r\n@Data\r\n1,?,3:4,5:A\r\n\r\n6:7:b\r\n")
+    found = READERS[".ts"](path)
+    nan = np.nan
+    np.testing.assert_array_equal(
+        found.values, [[[1, 4], [nan, 5], [3, nan]], [[6, 7], [nan, nan], [nan, nan]]]
+    )
+    assert found.labels.tolist() == ["A", "b"]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "message"),
+    [
+        (".ts", "1,2:a\n", "no @data"),
+        (".ts", "@classLabel true a\n@data\n", "no series"),
+        (".ts", "@classLabel true a\n@data\n1,x:a\n", "line 3.*'x'"),
+        (".ts", "@classLabel true a\n@data\n1,2:3,4:a\n1,2:3,4", "line 4.*label"),
+        (".ts", "@classLabel true a\n@data\n1,2:3,4:a\n1,2:a", "series 2 has 1 channels"),
+        (".ts", "@timeStamps true\n@data\n(0,1):a", "time stamps"),
+        (".tsv", "1\t2\tinf\n", "infinite"),
+        (".arff", "@attribute a numeric\n@attribute c {x}\n@data\n1,2,x\n", "line 4: 3 values for 2"),
+    ],
+)
+def test_faults_are_named(suffix, text, message, tmp_path):
+    (path := tmp_path / f"a{suffix}").write_text(text)
+    with pytest.raises(InputError, match=message):
+        READERS[suffix](path)

@@ -1,0 +1,289 @@
+"""Users' files: untidy ones give the clean file's result, and unclear ones a message."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from timesurl.data import limits
+from timesurl.data.own import load_own
+from timesurl.data.reading import Collection, Timeline, read_any, read_collection, read_timeline
+from timesurl.errors import InputError
+
+nan = np.nan
+CLEAN = "time,flow,temp\n2024-01-30,1.5,1200\n2024-01-31,,1201.25\n2024-02-02,-3,7\n"
+STEPS = ",".join(f"t{step}" for step in range(8))
+EIGHT = ".5,1.5,2.5,3.5,4.5,5.5,6.5,7.5"
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="a.csv"):
+        if isinstance(content, np.ndarray):
+            np.save(path := (tmp_path / name).with_suffix(".npy"), content)
+        else:
+            (path := tmp_path / name).write_bytes(content.encode())
+        return path
+
+    return write
+
+
+def respelt(date_format):
+    return re.sub(r"2024-..-..", lambda found: pd.Timestamp(found[0]).strftime(date_format), CLEAN)
+
+
+def over(times):
+    return "time,x\n" + "".join(f"{time},{at}\n" for at, time in enumerate(times))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1201", "1.201"),
+        CLEAN.replace("1201.25", '"1,201.25"').replace(",-3", ",\u22123").replace(",,", ",N/A,"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        "Boiler 3,,\nExported,2024-03-01\n\n" + CLEAN,
+        "time,flow,temp\n" + "".join(CLEAN.splitlines(True)[at] for at in (3, 1, 2, 1)),
+        *map(respelt, ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d %b %Y", "%Y%m%d"]),
+        respelt("%m/%d/%Y %I:%M %p"),
+        respelt('"%B %d, %Y"'),
+    ],
+)
+def test_untidy_tables_give_the_clean_result(file, text):
+    for options in ({}, {"time": " TIME", "columns": ["Flow", "temp "]}):
+        found = read_timeline(file(text), **options)
+        assert list(found.frame.columns) == ["flow", "temp"]
+        assert found.frame.index.equals(pd.date_range("2024-01-30", periods=4))
+        assert found.frame.index.name == "time"
+        np.testing.assert_array_equal(found.frame, [[1.5, 1200], [nan, 1201.25], [nan, nan], [-3, 7]])
+        assert found.present.tolist() == [True, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (over(["01/02/2024", "01/03/2024"]), "line 2.*'01/02/2024' is ambiguous.*date_format"),
+        (over(["13/02/24", "14/02/24"]), "ambiguous"),
+        (over(["13/02/2024", "02/14/2024"]), "day first.*line 3.*month first"),
+        (over(["2024-01-12", "2024-13-01"]), "line 3: '2024-13-01'"),
+        (over(["2024-01-12 10:00Z", "2024-01-12 11:00"]), "line 3.*no time zone"),
+        (over([1, 2, ""]), "line 4: column 'time' is empty"),
+        (over([1, 2, 2]), "line 4.*repeated from line 3"),
+        (over([*range(0, 300, 10), 295]), "line 32.*usual step is 10"),
+        (over([1, 2, 3, 10**15]), "line 5.*4 rows would become"),
+        (over([1]), "too short"),
+        (CLEAN + "Total,1,2\n", "line 5: 'Total'"),
+        (CLEAN.replace("-3,", "broken,"), "line 4: 'broken' in column 'flow'"),
+        (CLEAN.replace("-3,", "-inf,"), "line 4.*infinite"),
+        (CLEAN.replace("-3,", ""), "line 4: the row has 2 cells"),
+        (CLEAN.replace("-3,", "-3,5,"), "line 4: the row has 4 cells"),
+        (CLEAN.replace("temp", "flow"), "2 columns are named 'flow'"),
+        ("time,x,y\n1,1,5%\n2,2,6%\n", "line 2: '5%'"),
+        ("time;x\n1;1,234\n2;5\n", "line 2: '1,234'.*`decimal`"),
+        ("time;x\n1;5\n2;1.234\n", "line 3: '1.234'.*`decimal`"),
+        ("time;x\n1;1,5\n2;2.5\n", "line 3: '2.5'"),
+        ("x\n1,5\n2,5\n", "`decimal`"),
+        ("id,time,x\na,1,1\na,2,1\nb,1,2\n", "2 series"),
+        ("time,x\n", "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_unclear_tables_name_the_cause(file, text, message):
+    with pytest.raises(InputError, match=f"a.csv.*{message}"):
+        read_timeline(file(text))
+
+
+def test_options_settle_what_is_ambiguous(file):
+    path = file("time;x\n01/02/2024;1,234\n01/03/2024;5\n")
+    found = read_timeline(path, date_format="%d/%m/%Y", decimal=",")
+    assert (found.frame["x"].tolist(), found.following(1)[0]) == ([1.234, 5], pd.Timestamp("2024-04-01"))
+    found = read_timeline(path, date_format="%m/%d/%Y", decimal=".")
+    assert (found.frame["x"].tolist(), found.following(1)[0]) == ([1234, 5], pd.Timestamp("2024-01-04"))
+    assert read_timeline(file("x\n1,5\n2,5\n"), decimal=",").frame["x"].tolist() == [1.5, 2.5]
+    assert read_timeline(file(over([0, 60])), date_format="unix").frame.index[1].minute == 1
+
+
+@pytest.mark.parametrize(
+    "freq", ["250ms", "15min", "D", "B", "W", "28D", "MS", "ME", "BME", "QS", "QE", "YS"]
+)
+def test_the_grid_is_filled_and_continued(file, freq):
+    times = pd.date_range("2023-01-02 09:00", periods=33, freq=freq)
+    found = read_timeline(file(over(times[:30].delete([4, 5, 17]))))
+    assert found.frame.index.equals(times[:30])
+    assert found.following(3).equals(times[30:])
+    assert np.flatnonzero(~found.present).tolist() == [4, 5, 17]
+
+
+def test_numeric_jittered_and_absent_times(file):
+    found = read_timeline(file(over([0.1, 0.2, 0.3, 0.5])))
+    np.testing.assert_allclose([*found.frame.index, *found.following(1)], np.arange(1, 7) / 10)
+    assert read_timeline(file(over([0, 15, 31, 46, 62, 93]))).present.tolist() == [1, 1, 1, 1, 1, 0, 1]
+    found = read_timeline(file('x\n5\n""\n7\n'))
+    assert (found.frame.index.name, found.following(2).tolist()) == (None, [3, 4])
+
+
+def test_summer_time_and_a_separate_clock_column(file):
+    times = pd.date_range("2024-10-27", periods=6, freq="h", tz="Europe/Berlin")
+    assert (read_timeline(file(over(times))).frame.index == times).all()
+    found = read_timeline(file("Date,Time,x\n2024-01-01,23:00,1\n2024-01-02,00:00,2\n"))
+    assert found.following(1)[0] == pd.Timestamp("2024-01-02 01:00")
+
+
+def test_labels_and_text_columns_follow_their_rows(file):
+    found = read_timeline(file(",t,x,Fault,note\n0,4,1,TRUE,=1+1\n1,1,2,0,a\n2,2,3,no,\n"), label="fault")
+    assert list(found.frame.columns) == ["x"]
+    assert found.labels.tolist() == [False, False, False, True]
+    assert found.extra["note"].tolist() == ["a", "", "", "=1+1"]
+    with pytest.raises(InputError, match="line 3: the label '2'"):
+        read_timeline(file("x,y\n1,0\n1,2\n"), label="y")
+
+
+def test_parquet_keeps_its_types_and_index(file, tmp_path):
+    clean = read_timeline(file(CLEAN))
+    clean.frame[clean.present].to_parquet(path := tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(read_timeline(path).frame, clean.frame)
+    with pytest.raises(InputError, match="not a readable Parquet"):
+        read_timeline(file(CLEAN, "b.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("label,t0,t1,t2\n01,1,,3\nNA,4,5,\n", "a.csv"),
+        ("t0,t10,t2,Class\n1,3,,01\n4,,5,NA\n", "a.csv"),
+        ("label,0,1,2\n01,1,,3\nNA,4,5,\n", "a.tsv"),
+        ("01\t1\tNaN\t3\nNA\t4\t5\n", "a.tsv"),
+        ("id,time,x,label\np,3,3,01\nq,7,4,NA\np,1,1,01\nq,8,5,NA\n", "a.csv"),
+    ],
+)
+def test_layouts_of_many_series(file, content, name):
+    found = read_collection(file(content, name))
+    np.testing.assert_array_equal(found.values[:, :, 0], [[1, nan, 3], [4, 5, nan]])
+    assert found.labels.tolist() == ["01", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN, "one series over time"),
+        ("id,time,x,label\np,1,1,a\np,2,1,b\n", "line 3: series 'p' has two labels"),
+        ("label,t0,t1,t2\na,1,x,3\n", "line 2: 'x'"),
+        ("label,t0,t1\n,1,2\nb,1,2\n", "line 2: column 'label' is empty"),
+        ("weight,t0,t1,t2,label\n70,1,2,3,a\n", "'weight' is not named like"),
+        ("1,0.5,0.5\n2,0.5,0.5\n", "whole numbers"),
+    ],
+)
+def test_unclear_collections_name_the_cause(file, text, message):
+    with pytest.raises(InputError, match=message):
+        read_collection(file(text))
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "expected"),
+    [
+        (CLEAN, "a.csv", Timeline),
+        ("flow,temp\n1,2\n3,4\n", "a.csv", Timeline),
+        ("id,time,x\n1,5,1\n2,6,1\n", "a.csv", Timeline),
+        ("id,time,x\na,5,1\na,6,1\nb,5,1\n", "a.csv", Collection),
+        (f"{STEPS}\n" + f"{EIGHT}\n" * 20, "a.csv", Collection),
+        (f"1,{EIGHT}\n2,{EIGHT}\n".replace(",", "\t"), "a.tsv", Collection),
+        (np.ones(5), "a", Timeline),
+        (np.ones((5, 9)), "a", Collection),
+        (np.ones((9, 5, 2)), "a", Collection),
+        (np.ones((9, 5)), "a", None),
+        ("s1,s2\n1,2\n3,4\n5,6\n", "a.csv", None),
+        ("1\t2\t3\n2\t4\t5\n3\t4\t5\n", "a.tsv", None),
+    ],
+)
+def test_read_any_asks_where_the_layout_is_not_evident(file, content, name, expected):
+    path = file(content, name)
+    if expected:
+        assert isinstance(read_any(path), expected)
+        return
+    with pytest.raises(InputError, match="`layout`"):
+        read_any(path)
+    assert isinstance(read_any(path, layout="rows"), Collection)
+    assert isinstance(read_any(path, layout="columns"), Timeline)
+
+
+def test_pickles_are_refused(file):
+    pickled = file(np.array([{}, {}], dtype=object), "objects")
+    for arguments in ({"path": pickled}, {"path": file(np.ones((2, 3))), "labels": pickled}):
+        with pytest.raises(InputError, match="pickled objects are never loaded"):
+            read_collection(**arguments)
+
+
+def test_limits(file, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 20)
+    padded = file("@data\n" + "1,2,3,4,5,6,7,8\n1\n1\n", "a.ts")
+    for path in (padded, file(np.ones((3, 7))), file(over(range(11))), file(over([1, 2, 30]), "b.csv")):
+        with pytest.raises(InputError, match="limit is 20"):
+            read_any(path)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10)
+    with pytest.raises(InputError, match="bytes, and the limit is 10"):
+        read_any(file(CLEAN))
+
+
+def test_own_labelled_arrays(file):
+    spec = {
+        "train": file(np.ones((2, 3)), "train"),
+        "test": file(np.ones((2, 5, 1)), "test"),
+        "train_labels": file(np.array([1.0, 2.0]), "classes"),
+        "test_labels": file("label\n2\n1\n", "classes.txt"),
+    }
+    data = load_own("pumps", "labelled", spec)
+    assert data.train.shape == data.test.shape == (2, 5, 1)
+    assert (data.train_labels.tolist(), data.test_labels.tolist()) == (["1", "2"], ["2", "1"])
+    for change, message in (
+        ({"train_labels": file("1\n1\n", "one.txt")}, "only one class"),
+        ({"test_labels": file("a\nb\n", "other.txt")}, "none of its classes"),
+        ({"test_labels": file("1\n", "few.txt")}, "1 labels for 2 series"),
+        ({"test_labels": None}, "test file has no class labels"),
+        ({"test": file(np.ones((2, 5, 2)), "wide")}, "1 channels and the test file has 2"),
+    ):
+        with pytest.raises(InputError, match=message):
+            load_own("pumps", "labelled", spec | change)
+
+
+def test_test_channels_are_matched_by_name(file):
+    rows = "p,1,2,a\np,1,2,a\nq,1,2,b\n"
+    spec = {"train": file("id,x,y,label\n" + rows), "test": file("id,Y,X,label\n" + rows, "b.csv")}
+    assert load_own("pumps", "labelled", spec).test[0, 0].tolist() == [2, 1]
+
+
+def test_a_long_table_serves_forecasting_and_detection(file):
+    rows = [
+        f"{key},2024-01-{day:02},{day * scale},{int(day == 9)}\n"
+        for day in range(1, 21)
+        for key, scale in (("a", 1), ("b", 2))
+    ]
+    del rows[3]
+    spec = {"path": file("site,day,kw,alarm\n" + "".join(rows)), "id": "site", "label": "alarm"}
+    long = load_own("grid", "long", spec | {"target": "B"})
+    assert (long.columns, long.target, long.train_end, long.valid_end) == (("a", "b"), "b", 12, 16)
+    np.testing.assert_array_equal(long.values[:3], [[1, 2], [2, nan], [3, 6]])
+    assert long.times[-1] == pd.Timestamp("2024-01-20")
+    anomalies = load_own("grid", "anomaly", spec)
+    b = anomalies.series[1]
+    assert (anomalies.delay, b.name, b.ticks[:3].tolist(), b.values[b.labels].tolist()) == (
+        7,
+        "b",
+        [0, 2, 3],
+        [18],
+    )
+    with pytest.raises(InputError, match="set `target`"):
+        load_own("grid", "long", spec)
+    with pytest.raises(InputError, match="too short"):
+        load_own("grid", "long", {"path": file(over(range(5)))})
+
+
+def test_a_long_series_from_an_array(file):
+    data = load_own("x", "long", {"path": file(np.arange(40).reshape(20, 2)), "target": 1})
+    assert (data.values.shape, data.target, data.times) == ((20, 2), "1", None)
