@@ -1,0 +1,185 @@
+"""LogTrans: Li et al., "Enhancing the locality and breaking the memory bottleneck of Transformer", 2019.
+
+A decoder-only transformer, trained on the Gaussian likelihood of each next value. It forecasts one step at
+a time, feeding its means back. The sizes are those that the TS2Vec paper ran; there is no official code.
+"""
+
+import math
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from baselines.forecaster import Convolution, Dropout, NeuralForecaster, fill_forward
+from timesurl.errors import InputError
+from timesurl.model.trainer import Batches
+
+# Forecasting step by step is dear, so validation reads at most this many evenly spread origins.
+VALIDATION_ORIGINS = 256
+MIN_DEVIATION = 1e-2
+# Minute, hour and weekday. With a year or two of data, the slower channels only name the training dates.
+CALENDAR_CHANNELS = 3
+
+
+class LogTrans(NeuralForecaster):
+    """Every step of a window is a training target, so an epoch is `epoch_steps` batches, not all origins."""
+
+    def __init__(
+        self,
+        lookback: int = 168,
+        width: int = 256,
+        n_heads: int = 8,
+        n_layers: int = 3,
+        kernel_size: int = 9,
+        dropout: float = 0.1,
+        learning_rate: float = 3e-4,
+        batch_size: int = 8,
+        epoch_steps: int = 100,
+        max_epochs: int = 12,
+        patience: int = 6,
+        n_steps: int | None = None,
+        precision: str = "auto",
+        random_state: Any = 0,
+        device: str = "auto",
+    ) -> None:
+        self.lookback = lookback
+        self.width = width
+        self.n_heads = n_heads
+        self.n_layers = n_layers
+        self.kernel_size = kernel_size
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.epoch_steps = epoch_steps
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.n_steps = n_steps
+        self.precision = precision
+        self.random_state = random_state
+        self.device = device
+
+    def _lookback(self) -> int:
+        return self.lookback
+
+    def _network(self) -> nn.Module:
+        if self.width % self.n_heads:
+            raise InputError(f"LogTrans's width {self.width} is no multiple of its {self.n_heads} heads")
+        return Network(self)
+
+    def _rate(self, epoch: int) -> float:
+        return 0.7**epoch  # the jitter of a constant rate is a bias that adds up over the horizon
+
+    def _epoch(self, batches: Batches) -> int:
+        return self.epoch_steps
+
+    def _validation_origins(self, origins: Tensor) -> Tensor:
+        return origins[torch.linspace(0, len(origins) - 1, min(len(origins), VALIDATION_ORIGINS)).long()]
+
+    def _loss(self, past: Tensor, future: Tensor) -> Tensor:
+        window = torch.cat([past, future], dim=1)
+        values, calendar = fill_forward(window).tensor_split([self.n_targets_], dim=2)
+        level = values[:, : self.lookback].mean(dim=1, keepdim=True)
+        mean, deviation = self.network_.predict(values[:, :-1] - level, calendar[:, 1:])
+        surprise = deviation.log() + ((values[:, 1:] - level - mean) / deviation).square() / 2
+        return surprise[~window[:, 1:, : self.n_targets_].isnan()].mean()
+
+
+def log_sparse_lags(length: int) -> list[int]:
+    """A step attends to itself and to the steps 1, 2, 4, ... before it."""
+    return [0, *(2**power for power in range((length - 1).bit_length()))]
+
+
+def log_sparse_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """On (batch, time, heads, features), in O(L log L). The queries belong to the last of the keys' steps."""
+    count, length = queries.shape[1], keys.shape[1]
+    lags = log_sparse_lags(length)
+    # A lag pairs the last queries with a run of keys. Earlier queries would reach back before the start.
+    runs = [(max(0, count + lag - length), slice(max(0, length - lag - count), length - lag)) for lag in lags]
+    scores = [
+        F.pad((queries[:, first:] * keys[:, run]).sum(dim=3), (0, 0, first, 0), value=-torch.inf)
+        for first, run in runs
+    ]
+    weights = (torch.stack(scores) / math.sqrt(queries.shape[3])).softmax(dim=0)  # (lags, batch, time, heads)
+    mixed = torch.zeros_like(queries)
+    for weight, (first, run) in zip(weights.to(values.dtype), runs, strict=True):
+        mixed = mixed + F.pad(weight[:, first:, :, None] * values[:, run], (0, 0, 0, 0, first, 0))
+    return mixed
+
+
+class Memory:
+    """What one layer keeps of earlier steps while it forecasts, so that none is computed twice."""
+
+    def __init__(self, length: int) -> None:
+        self.length, self.filled = length, 0
+        self.recent: Tensor | None = None  # the inputs that the convolution still reaches
+
+    def extend(self, new: Tensor) -> Tensor:
+        """Append (2, batch, steps, heads, features) of keys and values, and return all so far."""
+        if not self.filled:
+            self.stored = new.new_empty(*new.shape[:2], self.length, *new.shape[3:])
+        start, self.filled = self.filled, self.filled + new.shape[2]
+        self.stored[:, :, start : self.filled] = new
+        return self.stored[:, :, : self.filled]
+
+
+class Layer(nn.Module):
+    """Queries and keys come from a causal convolution, so they match local shapes, not single values."""
+
+    def __init__(self, settings: LogTrans) -> None:
+        super().__init__()
+        width, self.n_heads, self.reach = settings.width, settings.n_heads, settings.kernel_size - 1
+        self.query_key = Convolution(width, 2 * width, settings.kernel_size)
+        self.value, self.output = nn.Linear(width, width), nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width))
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
+        self.dropout = Dropout(settings.dropout)
+
+    def forward(self, x: Tensor, memory: Memory | None = None) -> Tensor:
+        if memory is None or memory.recent is None:
+            padded = F.pad(x, (0, 0, self.reach, 0))
+        else:
+            padded = torch.cat([memory.recent, x], dim=1)
+        queries, keys, values = (
+            part.unflatten(2, (self.n_heads, -1))
+            for part in (*self.query_key(padded).chunk(2, dim=2), self.value(x))
+        )
+        if memory is not None:
+            memory.recent = padded[:, x.shape[1] :]
+            keys, values = memory.extend(torch.stack([keys, values]))
+        mixed = log_sparse_attention(queries, keys, values).flatten(2)
+        x = self.norms[0](x + self.dropout(self.output(mixed)))
+        return self.norms[1](x + self.dropout(self.feed_forward(x)))
+
+
+class Network(nn.Module):
+    def __init__(self, settings: LogTrans) -> None:
+        super().__init__()
+        self.n_targets, width = settings.n_targets_, settings.width
+        self.embedding = nn.Linear(min(settings.n_channels_, self.n_targets + CALENDAR_CHANNELS), width)
+        self.positions = nn.Parameter(0.02 * torch.randn(settings.lookback_ + settings.horizon_ - 1, width))
+        self.layers = nn.ModuleList(Layer(settings) for _ in range(settings.n_layers))
+        self.head = nn.Linear(width, 2 * self.n_targets)
+
+    def predict(
+        self, previous: Tensor, calendar: Tensor, memories: list[Memory] | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The mean and deviation at each step, from its calendar and the values of the step before."""
+        start = memories[0].filled if memories else 0
+        x = self.embedding(torch.cat([previous, calendar[:, :, :CALENDAR_CHANNELS]], dim=2))
+        x = x + self.positions[start : start + x.shape[1]]
+        for index, layer in enumerate(self.layers):
+            x = layer(x, memories[index] if memories else None)
+        with torch.autocast(x.device.type, enabled=False):  # rounding here would add up over the horizon
+            mean, spread = self.head(x.float()).chunk(2, dim=2)
+        return mean, F.softplus(spread) + MIN_DEVIATION
+
+    def forward(self, past: Tensor, calendar: Tensor) -> Tensor:
+        values, known = past.tensor_split([self.n_targets], dim=2)
+        level = values.mean(dim=1, keepdim=True)
+        memories = [Memory(len(self.positions)) for _ in self.layers]
+        shifted = torch.cat([known[:, 1:], calendar[:, :1]], dim=1)
+        means = [self.predict(values - level, shifted, memories)[0][:, -1:]]
+        for step in range(1, calendar.shape[1]):
+            means.append(self.predict(means[-1], calendar[:, step : step + 1], memories)[0])
+        return torch.cat(means, dim=1) + level
