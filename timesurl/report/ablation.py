@@ -31,7 +31,7 @@ _FINDINGS = {
 def section(scores: Scores) -> Section:
     groups = scores.by_group()
     if len(groups) > 1:
-        groups["all"] = scores.datasets
+        groups["this suite"] = scores.datasets
     comparisons = [scores.compare(group, datasets) for group, datasets in groups.items()]
     blocks = [_rows(scores, comparison) for comparison in comparisons]
     table = from_records("table5", "Table 5. Ablations", [*_COLUMNS, _PRINTED, _PRINTED_CHANGE], blocks)
@@ -44,13 +44,13 @@ def section(scores: Scores) -> Section:
     table.notes = [
         "Change is the variant minus the full method, paired by data set and seed, on the sets that all "
         "variants finished. Its t interval is over data sets, or over seeds where there is one set, and is "
-        "not corrected for the number of variants. Removal hurts or helps only if the interval excludes zero.",
+        "not corrected for the number of variants. Hurts and helps need an interval that excludes zero.",
         *notes.conditions(scores, scores.datasets),
     ]
     if _PRINTED in table.columns:
         table.notes.append(
-            f"Published figures, not measured here: {published.TASK_SOURCES['ablation']}. They are means over "
-            "all 30 UEA sets, and so not comparable with a mean over fewer."
+            f"Published figures, not measured here: {published.TASK_SOURCES['ablation']}. They are means "
+            "over all 30 UEA sets, and so not comparable with a mean over fewer."
         )
     return Section("Ablations", [table])
 

@@ -9,24 +9,22 @@ from timesurl.report.table import Entry, Table
 
 
 def section(scores: Scores) -> Section:
-    comparisons = {}
-    for group, datasets in scores.by_group().items():
-        comparisons[group.lower()] = everyone = scores.compare(group, datasets)
-        # One method with few results shrinks the comparison for all, so the complete ones get a second block.
-        units = scores.units(datasets)
-        finished = {method: sum(unit in scores.means(method) for unit in units) for method in scores.methods}
-        widest = [method for method in scores.methods if finished[method] == max(finished.values())]
-        complete = scores.compare(group, datasets, widest)
-        if len(complete.units) > len(everyone.units):
-            comparisons[f"{group.lower()}-complete"] = complete
+    comparisons = {
+        group.lower() + suffix: comparison
+        for group, datasets in scores.by_group().items()
+        for suffix, comparison in zip(("", "-complete"), scores.comparisons(group, datasets), strict=False)
+    }
     blocks = list(comparisons.values())
     conditions = notes.conditions(scores, scores.datasets) + notes.credits(scores, scores.datasets)
 
     table = layouts.leaderboard("table1", "Table 1. Classification accuracy", scores, blocks)
     table.findings = notes.controls_ahead(scores, blocks)
     table.notes += _ts2vec_default(scores, blocks) + conditions
-    by_dataset = layouts.matrix("table1-datasets", "Table 1 by data set", scores, scores.datasets)
-    by_dataset.notes, by_dataset.appendix = conditions, True
+    pooled = scores.comparisons("this suite", scores.datasets)
+    by_dataset = layouts.matrix(
+        "table1-datasets", "Table 1 by data set", scores, scores.datasets, means=pooled
+    )
+    by_dataset.notes = conditions
     plots = [
         rank_plots.critical_difference(f"ranks-{name}", scores, comparison)
         for name, comparison in comparisons.items()
@@ -49,8 +47,8 @@ def _ts2vec_default(scores: Scores, comparisons: list[Comparison]) -> list[str]:
         and all(unit in default for unit in comparison.units)
     ]
     note = (
-        "The published TS2Vec figure on UCR takes the best of three batch sizes for each set. With its default "
-        f"batch size, TS2Vec's own paper (arXiv 2106.10466) gives {' and '.join(means)}."
+        "The published TS2Vec figure on UCR takes the best of three batch sizes for each set. With its "
+        f"default, TS2Vec's own paper (arXiv 2106.10466) gives {' and '.join(means)}."
     )
     return [note] if means else []
 
@@ -68,5 +66,7 @@ def _pairs(scores: Scores, conditions: list[str]) -> list[Table]:
     blocks: list[list[list[Entry]]] = [[[one, *(record(one, other) for other in methods)]] for one in methods]
     note = "Wins / ties / losses of the row against the column, on all the data sets that both finished."
     title = "Table 1 by pair of methods"
-    table = Table("table1-pairs", title, ["Method", *methods], blocks, [], [note, *conditions], appendix=True)
+    table = Table(
+        "table1-pairs", title, ["Method", *methods], blocks, [], [note, *conditions], appendix=True, heads=1
+    )
     return [table] if len(methods) > 1 else []

@@ -95,7 +95,7 @@ def detection(scores: Scores) -> list[Plot]:
         above.plot(values, color=INK, linewidth=0.8)
         below.plot(_numbers(example["scores"]), color=BLUE, linewidth=0.8)
         spans = [(step - 0.5, 1) for step in np.flatnonzero(example["labels"])]
-        handles = {
+        handles: dict[str, Any] = {
             "labelled anomaly": above.broken_barh(
                 spans, (0, 1), transform=above.get_xaxis_transform(), color="#fbdc9c", zorder=0
             ),

@@ -34,7 +34,7 @@ def leaderboard(
     comparable: bool = True,
     ranked: bool = True,
 ) -> Table:
-    """A block per comparison. `comparable` says whether a difference from the published figure has meaning."""
+    """A block per comparison. Unless `comparable`, no difference from the published figure is given."""
     labels = [METRIC_LABELS[metric] for metric in scores.metrics]
     printed = "Published" + (f" {labels[0]}" if len(labels) > 1 else "")
     printed += "" if comparable else " (not comparable)"
@@ -56,18 +56,20 @@ def leaderboard(
             if ranked and len(rivals) > 1:
                 for method, rank in zip(rivals, average_ranks(scores.array(rivals, units)), strict=True):
                     rows[method][column] = Number(float(rank), digits=2)
-        for method in methods:
-            row, theirs, ours = rows[method], scores.counterpart(method), scores.means(method)
-            row["Seeds"] = "" if role(method) == "published" else scores.seeds(method, units)
-            if both := [unit for unit in units if unit in theirs]:
+        for method, row in rows.items():
+            if method in comparison.left_out:
+                row[labels[0]] = comparison.left_out[method]
+            elif role(method) != "published":
+                row["Seeds"] = scores.seeds(method, units)
+            theirs, ours = scores.counterpart(method), scores.means(method)
+            # A data set that nobody could run, such as Yahoo, still shows what was published for it.
+            if both := [unit for unit in units or [(comparison.key, "")] if unit in theirs]:
                 row[printed] = Number(fmean(theirs[unit] for unit in both), digits=scores.digits)
-                if comparable:
+                if comparable and method in methods:
                     gap = fmean(ours[unit] - theirs[unit] for unit in both)
                     row["Difference"] = Number(gap, digits=scores.digits, signed=True)
                 if len(both) < len(units):
                     row["Published for"] = f"{len(both)} of {len(units)}"
-        for method, why in comparison.left_out.items():
-            rows[method][labels[0]] = why
         blocks.append(list(rows.values()))
     columns = ["Data", "Method", "Role", "Seeds", *labels, "Rank (paper)", "Rank (all)"]
     table = from_records(name, title, [*columns, printed, "Difference", "Published for"], blocks)
@@ -120,5 +122,9 @@ def matrix(
         [row for unit in scores.units([dataset]) for row in rows(list(unit[: 1 + bool(setting)]), [unit], {})]
         for dataset in datasets
     ]
-    blocks += [rows([mean.label, "mean"], mean.units, mean.left_out) for mean in means if mean.units]
-    return Table(name, title, ["Data", *([setting] if setting else []), "Metric", *scores.methods], blocks)
+    for mean in means:
+        if mean.units:
+            heads = [mean.label, "mean"] if setting else [f"Mean of {mean.label}"]
+            blocks.append(rows(heads, mean.units, mean.left_out))
+    heads = ["Data", *([setting] if setting else []), "Metric"]
+    return Table(name, title, [*heads, *scores.methods], blocks, appendix=True, heads=len(heads))

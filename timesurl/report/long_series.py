@@ -16,8 +16,8 @@ _PAPERS_APPENDIX = ("Electricity", "Weather")
 
 def imputation(scores: Scores) -> Section:
     note = (
-        "These figures are not comparable with the published ones. The authors' imputation code does not run, "
-        "so the masks, windows and read-out are this project's own."
+        "These figures are not comparable with the published ones. The authors' imputation code does not "
+        "run, so the masks, windows and read-out are this project's own."
     )
     tables = _error_tables("table2", "Table 2. Imputation", scores, scores.datasets, "Mask ratio", [note])
     return Section("Imputation", tables, _error_plot(scores, "Mask ratio") + examples.imputation(scores))
@@ -53,7 +53,7 @@ def anomaly(scores: Scores) -> Section:
     table.findings = notes.controls_ahead(scores, comparisons)
     table.notes += remarks
     detail = layouts.matrix("table4-metrics", "Table 4 by metric", scores, scores.datasets)
-    detail.notes, detail.appendix = remarks, True
+    detail.notes = remarks
     return Section("Anomaly detection", [table, detail], examples.detection(scores))
 
 
@@ -62,10 +62,9 @@ def _error_tables(
 ) -> list[Table]:
     """The means with their ranks, and the paper's layout with every setting."""
     comparable = scores.task == "forecasting"
-    comparisons = [scores.compare(dataset, [dataset]) for dataset in datasets]
     ett = [dataset for dataset in datasets if dataset in _ETT]
-    if len(ett) > 1:
-        comparisons.insert(0, scores.compare(" + ".join(ett), ett))
+    comparisons = scores.comparisons(" + ".join(ett), ett) if len(ett) > 1 else []
+    comparisons += [block for dataset in datasets for block in scores.comparisons(dataset, [dataset])]
     findings = notes.controls_ahead(scores, comparisons, printed=comparable)
     remarks = [
         *remarks,
@@ -78,7 +77,7 @@ def _error_tables(
     )
     summary.findings, summary.notes = findings, summary.notes + remarks
     detail = layouts.matrix(name, f"{title} by {setting.lower()}", scores, datasets, setting, comparisons)
-    detail.findings, detail.notes, detail.appendix = findings, remarks, True
+    detail.findings, detail.notes = findings, remarks
     return [summary, detail]
 
 

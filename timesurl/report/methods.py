@@ -35,7 +35,7 @@ REMOVED_PARTS = {
     "timesurl-no-mixing": "frequency mixing",
     "timesurl-no-instance-universum": "instance Universums",
     "timesurl-no-temporal-universum": "temporal Universums",
-    "timesurl-no-universum": "both Universums",
+    "timesurl-no-universum": "the double Universums",
     "timesurl-no-reconstruction": "reconstruction",
 }
 

@@ -31,7 +31,8 @@ def missing(scores: Scores, datasets: Collection[str]) -> list[str]:
     groups = unfinished(cell for cell in scores.cells if cell.dataset in datasets)
     notes = [
         f"{STATUS_WORDS[group[0].status].capitalize()}: {listing(cell.method for cell in group)} "
-        f"on {listing(cell.dataset for cell in group)} ({count(len(group), 'run')}). {group[0].reason}".strip()
+        f"on {listing(cell.dataset for cell in group)} ({count(len(group), 'run')}). "
+        f"{group[0].reason}".strip()
         for group in groups[:_MOST_REASONS]
     ]
     if rest := sum(map(len, groups[_MOST_REASONS:])):
@@ -83,17 +84,19 @@ def controls_ahead(scores: Scores, comparisons: Sequence[Comparison], printed: b
         rivals["the published TimesURL"] = scores.printed("TimesURL")
     findings = []
     for control in (method for method in scores.methods if method in CONTROLS):
+        widest = {block.key: block for block in comparisons if control in block.methods}  # the later one
         for rival, theirs in rivals.items():
             wins = []
-            for comparison in comparisons:
-                if control not in comparison.methods or not all(unit in theirs for unit in comparison.units):
+            for comparison in widest.values():
+                if not all(unit in theirs for unit in comparison.units):
                     continue
                 ours, other = (
                     round(fmean(values[unit] for unit in comparison.units), scores.digits)
                     for values in (scores.means(control), theirs)
                 )
                 if scores.sign * (ours - other) > 0:
-                    wins.append(f"{comparison.label}, {ours:.{scores.digits}f} to {other:.{scores.digits}f}")
+                    both = " against ".join(f"{mean:.{scores.digits}f}" for mean in (ours, other))
+                    wins.append(f"{comparison.label}, {both}")
             if wins:
                 metric = METRIC_LABELS[scores.metric]
                 findings.append(f"The control {control} beats {rival}. {metric} on {'; '.join(wins)}.")

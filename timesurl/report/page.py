@@ -69,5 +69,6 @@ def _provenance(results: SuiteResults) -> dict[str, str]:
         seconds = sum(cell.seconds for cell in done)
         total = f"{seconds / 3600:.1f} hours" if seconds >= 3600 else f"{seconds / 60:.1f} minutes"
         facts["Time of all runs"] = f"{total}, counting a shared pretraining once for each run that uses it"
-        facts["Largest peak memory"] = f"{max(cell.peak_memory_mb for cell in done):.0f} MB"
+    if peak := max((cell.peak_memory_mb for cell in done), default=0):
+        facts["Largest peak memory"] = f"{peak:.0f} MB"
     return {name: value for name, value in facts.items() if value}

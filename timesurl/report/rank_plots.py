@@ -93,14 +93,19 @@ def pairwise(scores: Scores) -> list[Plot]:
             lead = values[:, 1] - values[:, 0]
             colours = np.select([lead > 0, lead < 0], [ACCENT, BLUE], GREY).tolist()
             axes.axline((1, 1), slope=1, color=GREY, linewidth=0.8)
-            axes.scatter(*values.T, c=colours, s=18, alpha=0.8, linewidths=0, clip_on=False)
-            axes.set(xlim=(low, 1.01), ylim=(low, 1.01), xlabel=method, title=stats.win_tie_loss(lead))
+            axes.scatter(values[:, 0], values[:, 1], c=colours, s=18, alpha=0.8, linewidths=0, clip_on=False)
+            axes.set(
+                xlim=(low, 1.01),
+                ylim=(low, 1.01),
+                xlabel=method,
+                title=f"win / tie / loss: {stats.win_tie_loss(lead)}",
+            )
             axes.locator_params(nbins=4)
         figure.supylabel(hero, fontsize=9)
 
     caption = (
         f"Accuracy of {hero} against each other method, a point per data set that both finished. "
-        "Each title counts its wins (red, above the diagonal) / ties / losses."
+        "Its wins are red, above the diagonal."
     )
     return [Plot("pairwise", caption, draw)] if pairs else []
 

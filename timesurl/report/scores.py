@@ -28,6 +28,7 @@ METRIC_LABELS = {
     "auc_pr": "AUC-PR",
     "vus_pr": "VUS-PR",
 }
+_GROUPS = ("UCR", "UEA", "built-in", "own")
 _ERRORS = ["mse", "mae"]
 _METRICS = {
     "forecasting": _ERRORS,
@@ -176,6 +177,18 @@ class Scores:
         left_out = {method: self.why_missing(method, planned) for method in among if method not in methods}
         return Comparison(key, self._label(key, len(units), len(planned)), methods, units, left_out)
 
+    def comparisons(self, key: str, datasets: Sequence[str]) -> list[Comparison]:
+        """All methods on what they share; then, if that covers more, the most complete ones on their own.
+
+        Without the second, one method with few results would hide most of the others' results.
+        """
+        units = self.units(datasets)
+        finished = {method: sum(unit in self.means(method) for unit in units) for method in self.methods}
+        most = max(finished[cell.method] for cell in self.cells)
+        everyone = self.compare(key, datasets)
+        complete = self.compare(key, datasets, [m for m in self.methods if finished[m] >= most])
+        return [everyone, complete] if len(complete.units) > len(everyone.units) else [everyone]
+
     def by_group(self) -> dict[str, list[str]]:
         groups = {group: [d for d in self.datasets if self.group(d) == group] for group in _GROUPS}
         return {group: datasets for group, datasets in groups.items() if datasets}
@@ -187,6 +200,3 @@ class Scores:
             return key
         noun = "horizon" if self.task == "forecasting" else "ratio"
         return f"{key} ({'' if covered == planned else f'{covered} of '}{count(planned, noun)})"
-
-
-_GROUPS = ("UCR", "UEA", "built-in", "own")

@@ -3,8 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
+from math import ceil
 
 
 @dataclass(frozen=True)
@@ -36,16 +39,20 @@ class Table:
     blocks: list[list[list[Entry]]]  # runs of rows that share their first entry
     findings: list[str] = field(default_factory=list)  # what the numbers say
     notes: list[str] = field(default_factory=list)  # how to read them
-    appendix: bool = False
+    appendix: bool = False  # folded away on the page
+    heads: int = 0  # with a column per method: how many columns come before those
 
     @property
     def rows(self) -> list[list[Entry]]:
         return [row for block in self.blocks for row in block]
 
     @property
-    def numeric(self) -> list[bool]:
+    def right_aligned(self) -> list[bool]:
+        """Columns of numbers, unless they have spreads: a number without one would then be out of line."""
         rows = self.rows
-        return [any(isinstance(row[i], Number) for row in rows) for i in range(len(self.columns))]
+        columns = [[row[i] for row in rows] for i in range(len(self.columns))]
+        spreads = [{entry.spread for entry in column if isinstance(entry, Number)} for column in columns]
+        return [found == {None} for found in spreads]
 
     @property
     def remarks(self) -> list[str]:
@@ -99,8 +106,9 @@ def _markdown(entry: Entry) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    header, *body = (f"| {' | '.join(map(_markdown, row))} |" for row in [table.columns, *table.rows])
-    rule = "|" + "".join("---:|" if numeric else "---|" for numeric in table.numeric)
+    rows: list[Sequence[Entry]] = [table.columns, *table.rows]
+    header, *body = (f"| {' | '.join(map(_markdown, row))} |" for row in rows)
+    rule = "|" + "".join("---:|" if right else "---|" for right in table.right_aligned)
     remarks = [f"- {_markdown(remark)}" for remark in table.remarks]
     return "\n".join([f"**{_markdown(table.title)}**", "", header, rule, *body, "", *remarks, ""])
 
@@ -121,7 +129,8 @@ _LATEX_ESCAPES = str.maketrans(
         "±": r"$\pm$",
     }
 )
-_LATEX_ROWS_PER_PAGE = 40
+_LATEX_ROWS_PER_PAGE = 36
+_LATEX_METHODS_PER_PART = 5
 
 
 def _latex(entry: Entry) -> str:
@@ -131,30 +140,40 @@ def _latex(entry: Entry) -> str:
     return text if entry.spread is None else rf"{text}\,{{\scriptsize$\pm${entry.spread_text}}}"
 
 
-def _latex_row(row: Sequence[Entry]) -> str:
-    return " & ".join(map(_latex, row)) + r" \\"
+def _latex_parts(table: Table) -> Iterator[list[int]]:
+    """The columns of each tabular. A table with a column per method is cut up, to stay legible."""
+    if not table.heads:
+        yield list(range(len(table.columns)))
+        return
+    methods = range(table.heads, len(table.columns))
+    width = ceil(len(methods) / ceil(len(methods) / _LATEX_METHODS_PER_PART))
+    for start in range(0, len(methods), width):
+        yield [*range(table.heads), *methods[start : start + width]]
+
+
+def _latex_heading(text: str, align: str) -> str:
+    lines = textwrap.wrap(_one_line(text), 11, break_long_words=False)
+    return rf"\shortstack[{align}]{{" + r"\\".join(map(_latex, lines)) + r"\strut}"
 
 
 def to_latex(table: Table) -> str:
     """Page-sized tabulars, shrunk to the line's width. Unlike a longtable, these fit a two-column paper."""
-    body = [
-        (r"\midrule" if i == 0 else "", _latex_row(row if i == 0 else ["", *row[1:]]), _latex_row(row))
-        for block in table.blocks
-        for i, row in enumerate(block)
-    ]
-    lines = [r"% Needs \usepackage{booktabs,graphicx}", r"\begin{center}"]
-    for start in range(0, len(body), _LATEX_ROWS_PER_PAGE):
-        first, *rest = body[start : start + _LATEX_ROWS_PER_PAGE]
+    rows = [(i == 0, row) for block in table.blocks for i, row in enumerate(block)]
+    aligns = ["r" if right else "l" for right in table.right_aligned]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}", r"\begin{center}\setlength{\tabcolsep}{4pt}"]
+    title = _latex(table.title)
+    for columns, start in product(_latex_parts(table), range(0, len(rows), _LATEX_ROWS_PER_PAGE)):
         lines += [
-            rf"\textbf{{{_latex(table.title)}{' (continued)' if start else ''}}}\par\nopagebreak\smallskip",
+            rf"\textbf{{{title}}}\par\nopagebreak\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
+            rf"\begin{{tabular}}{{{''.join(aligns[i] for i in columns)}}}",
             r"\toprule",
-            _latex_row(table.columns),
-            rf"\midrule {first[2]}",
-            *(f"{rule} {row}".lstrip() for rule, row, _ in rest),
-            r"\bottomrule",
-            r"\end{tabular}}\par\medskip",
+            " & ".join(_latex_heading(table.columns[i], aligns[i]) for i in columns) + r" \\",
         ]
+        for place, (opens, row) in enumerate(rows[start : start + _LATEX_ROWS_PER_PAGE]):
+            head = rf"\midrule {_latex(row[0])}" if opens or place == 0 else ""
+            lines.append(" & ".join([head, *(_latex(row[i]) for i in columns[1:])]) + r" \\")
+        lines += [r"\bottomrule", r"\end{tabular}}\par\medskip"]
+        title = f"{_latex(table.title)} (continued)"
     remarks = [rf"\noindent {_latex(remark)}\par" for remark in table.remarks]
     return "\n".join([*lines, r"\end{center}", r"{\footnotesize\raggedright", *remarks, "}", ""])

@@ -50,7 +50,7 @@ def section(scores: Scores) -> Section:
     by_target = layouts.matrix(
         "transfer-targets", "Transfer by target", scores, scores.datasets, "Pretrained on"
     )
-    by_target.notes, by_target.appendix = conditions, True
+    by_target.notes = conditions
     return Section("Transfer", [table, by_target])
 
 

@@ -1,0 +1,121 @@
+"""The files of a whole build, read by the programs that users open them with."""
+
+import csv
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.report.synthetic import AWKWARD, YAHOO_REASON, accuracy, everything, suite
+from timesurl.report.build import build
+
+TABLES = ["table1", "table2", "table3", "table4", "table5", "transfer"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    build(everything(), folder)
+    return folder
+
+
+def files(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_every_table_and_figure_is_written(folder):
+    figures = ["ranks-ucr", "ranks-uea", "pairwise", "accuracy-time", "error-horizon", "error-mask-ratio"]
+    figures += ["example-forecast", "example-imputation", "example-detection", "universums"]
+    assert files(folder) >= {f"tables/{name}.{suffix}" for name in TABLES for suffix in ("csv", "md", "tex")}
+    for name in figures:
+        assert (folder / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (folder / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_metrics_hold_every_finished_value_and_no_formula(folder):
+    with (folder / "metrics.csv").open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["task", "dataset", "setting", "method", "seed", "metric", "value"]
+    values = [v for cell in everything().cells for metrics in cell.metrics.values() for v in metrics.values()]
+    assert [float(row[-1]) for row in rows] == values
+    assert {row[3] for row in rows} >= {f"'{AWKWARD[0]}", AWKWARD[1]}
+
+
+def test_a_rebuild_removes_its_stale_files_and_no_others(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "tables/table1-edited.tex").write_text("mine")
+    build(suite([]), tmp_path)
+    assert files(tmp_path) == {"metrics.csv", "report.html", "tables/table1-edited.tex"}
+
+
+def test_a_suite_with_nothing_finished_says_so_in_every_table(tmp_path):
+    cells = [replace(cell, status="pending", reason="") for cell in everything().cells]
+    build(suite(cells), tmp_path)
+    for name in TABLES:
+        assert "| pending |" in (tmp_path / f"tables/{name}.md").read_text("utf-8")
+    assert not list(tmp_path.glob("figures/*"))
+
+
+def test_one_cell_gives_only_its_own_table(tmp_path):
+    build(suite([accuracy("Beef", "mine", 0.5)]), tmp_path)
+    assert {path.stem for path in tmp_path.glob("*/*")} == {"table1", "table1-datasets"}
+
+
+def test_names_stay_text_in_markdown(folder):
+    parser = MarkdownIt().enable(["table", "strikethrough"])
+    tokens = parser.parse((folder / "tables/table1-datasets.md").read_text("utf-8"))
+    plain = [token.children for token in tokens if token.children and len(token.children) == 1]
+    assert {part.content for [part] in plain if part.type == "text"} >= set(AWKWARD)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_tables_compile_and_fit_the_page(folder, tmp_path):
+    body = "".join(path.read_text("utf-8") for path in sorted(folder.glob("tables/*.tex")))
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "all.tex").write_text(f"{preamble}\n{body}\\end{{document}}", "utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert run.returncode == 0, run.stdout[-2000:]
+    assert "Overfull" not in run.stdout
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_the_page_loads_alone_in_a_browser(folder, tmp_path):
+    playwright = pytest.importorskip("playwright.sync_api")
+    url = (tmp_path / "report.html").as_uri()
+    shutil.copy(folder / "report.html", tmp_path)
+    flags = ["gpu", "quic", "background-networking", "component-update", "sync"]
+    requests, problems = [], []
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=[f"--disable-{flag}" for flag in flags]
+        )
+        page = browser.new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.goto(url)
+        page.click("#table1-datasets summary")
+        text = page.inner_text("body")
+        widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+        injected = page.locator("script, b").count()
+        browser.close()
+    assert [request for request in requests if not request.startswith("data:")] == [url]
+    assert not problems and not injected
+    assert len(widths) == len(list(folder.glob("figures/*.png"))) and all(widths)
+    assert all(part in text for part in [*AWKWARD, YAHOO_REASON, "The loss is <nan>", "Alrash/TimesURL#7"])
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("published", {"numpy", "jinja2"}),
+        ("build", {"torch", "mlflow", "aeon", "matplotlib", "scipy", "timesurl.bench"}),
+    ],
+)
+def test_imports_stay_light(module, unwanted):
+    code = f"import sys, timesurl.report.{module}; print(*sys.modules)"
+    assert not unwanted & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
