@@ -48,7 +48,7 @@ def over(times):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",\n"),
-        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("\n", "\n\n,,\n  \n"),
         "Boiler 3,,\nExported,2024-03-01\n\n" + CLEAN,
         "time,flow,temp\n" + "".join(CLEAN.splitlines(True)[at] for at in (3, 1, 2, 1)),
         *map(respelt, ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d %b %Y", "%Y%m%d"]),
@@ -159,7 +159,8 @@ def test_parquet_keeps_its_types_and_index(file, tmp_path):
         ("label,t0,t1,t2\n01,1,,3\nNA,4,5,\n", "a.csv"),
         ("t0,t10,t2,Class\n1,3,,01\n4,,5,NA\n", "a.csv"),
         ("label,0,1,2\n01,1,,3\nNA,4,5,\n", "a.tsv"),
-        ("01\t1\tNaN\t3\nNA\t4\t5\n", "a.tsv"),
+        ("01\t1\tNaN\t3\t\nNA\t4\t5\n", "a.tsv"),
+        ('"01"\t1,0\tn/a\t3\nNA\t4\t5\n', "a.tsv"),
         ("id,time,x,label\np,3,3,01\nq,7,4,NA\np,1,1,01\nq,8,5,NA\n", "a.csv"),
     ],
 )
@@ -177,6 +178,7 @@ def test_layouts_of_many_series(file, content, name):
         ("label,t0,t1,t2\na,1,x,3\n", "line 2: 'x'"),
         ("label,t0,t1\n,1,2\nb,1,2\n", "line 2: column 'label' is empty"),
         ("weight,t0,t1,t2,label\n70,1,2,3,a\n", "'weight' is not named like"),
+        ("label,t0,t1\n" + "walk,1,2\n" * 3 + "Walk,1,2\n", "series 4 has the class 'Walk'"),
         ("1,0.5,0.5\n2,0.5,0.5\n", "whole numbers"),
     ],
 )
@@ -211,6 +213,17 @@ def test_read_any_asks_where_the_layout_is_not_evident(file, content, name, expe
         read_any(path)
     assert isinstance(read_any(path, layout="rows"), Collection)
     assert isinstance(read_any(path, layout="columns"), Timeline)
+
+
+def test_a_class_has_one_spelling(file):
+    found = read_collection(file("label,t0,t1\n1.0,1,2\n1,1,2\ne\u0301,1,2\n"))
+    assert found.labels.tolist() == ["1", "1", "\u00e9"]
+
+
+def test_an_evenly_rising_first_column_is_the_time(file):
+    path = file("seconds,flow\n" + "".join(f"{step / 2},{step % 3}\n" for step in range(10)))
+    assert read_timeline(path).following(1).tolist() == [5]
+    assert read_timeline(path, columns=["seconds", "flow"]).frame.shape == (10, 2)
 
 
 def test_pickles_are_refused(file):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from unicodedata import normalize
 
 MISSING = frozenset(
     {"", "?", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
@@ -67,5 +68,5 @@ def column_kind(cells: Iterable[str]) -> str:
 
 
 def plain(name: object) -> str:
-    """A column name as it is compared."""
-    return " ".join(str(name).split()).casefold()
+    """A column name or class as it is compared."""
+    return " ".join(normalize("NFKC", str(name)).split()).casefold()

@@ -47,18 +47,23 @@ def find_shape(path: Path, known_names: Collection[str], decimal: str | None) ->
         above, row = head[start - 1]
         hint = " If the commas are decimal marks, set `decimal` to ','." if delimiter == "," else ""
         raise InputError(
-            f"{path}: line {above} names {_span(row)} columns, but line {line} has {_span(first)}.{hint}"
+            f"{path}: line {above} names {_span(row)} columns, but line {line} has {_span(first)}. "
+            f"Name every column, or remove the line.{hint}"
         )
     return Shape(delimiter, None, line, len(first))
 
 
-def read_cells(path: Path, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    """The stripped text (rows, columns) and each row's line number."""
+def read_cells(path: Path, shape: Shape, ragged: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The stripped text (rows, columns) and each row's line number. `ragged` rows may end early."""
+    if ragged:
+        shape = shape._replace(width=max(len(row) for _, row in _rows(path, shape.delimiter)))
     with path.open("rb") as file:
         count = sum(block.count(b"\n") for block in iter(lambda: file.read(2**22), b""))
     check_cells(count * shape.width, path, "the table")
-    needed = _span(shape.header) if shape.header else shape.width
-    rows = (row for row in _rows(path, shape.delimiter) if row[0] >= shape.first_line)
+    needed = 0 if ragged else _span(shape.header) if shape.header else shape.width
+    rows = (
+        row for row in _rows(path, shape.delimiter, one_column=shape.width == 1) if row[0] >= shape.first_line
+    )
     blocks, lines = [], []
     while chunk := list(islice(rows, _CHUNK_CELLS // shape.width + 1)):
         for line, row in chunk:
@@ -77,7 +82,7 @@ def read_cells(path: Path, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(blocks), np.concatenate(lines)
 
 
-def _rows(path: Path, delimiter: str, strict: bool = True) -> Iterator[Row]:
+def _rows(path: Path, delimiter: str, strict: bool = True, one_column: bool = False) -> Iterator[Row]:
     """The rows that hold something. In a single column, `""` is how a missing value is saved."""
     with opened_text(path, newline="") as file:
         reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
@@ -85,7 +90,7 @@ def _rows(path: Path, delimiter: str, strict: bool = True) -> Iterator[Row]:
         try:
             for row in reader:
                 line = reader.line_num
-                if row == [""] or "".join(row).strip():
+                if (one_column and row == [""]) or "".join(row).strip():
                     yield line, row
         except csv.Error as error:
             if strict:

@@ -105,12 +105,13 @@ def _monitored(
     """One series per id and value column."""
     if roles.label is None:
         raise InputError(f"{table.path}: scoring detectors needs a column of 0 and 1. Name it with `label`.")
+    labels = flags(table, roles.label)
     if target is not None:
         roles = replace(roles, values=[table.find(target)])
     elif len(roles.values) > 1 and not options.columns:
         raise InputError(f"{table.path}: set `target` or `columns` to choose among {listed(roles.values)}.")
     placed = place(table, roles, options.date_format)
-    labels = flags(table, roles.label)[placed.rows]
+    labels = labels[placed.rows]
     series = []
     for key, part in placed.series.items():
         for column, values in zip(roles.values, placed.values[part].T, strict=True):

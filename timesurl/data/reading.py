@@ -1,13 +1,17 @@
 """Reading a user's file of any supported format, as many series or as one series over time."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
-from timesurl.data.cells import kind
+from timesurl.data.cells import kind, plain
 from timesurl.data.collection import Collection, collect
 from timesurl.data.delimited import find_shape
 from timesurl.data.formats import READERS, read_npy, text_lines
@@ -19,6 +23,7 @@ from timesurl.errors import InputError
 
 __all__ = ["Collection", "Timeline", "read_any", "read_collection", "read_timeline"]
 
+_WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".npy", ".ts", ".arff")
 
 
@@ -38,11 +43,9 @@ def read_collection(
     options = Options(time, id, label, columns, date_format, decimal, layout)
     found = _open(Path(path), options)
     collection = _collection(found, options) if isinstance(found, Table) else found
-    if collection.values.shape[1] < 2:
-        raise InputError(f"{path}: the series are too short: each has one time step.")
-    if labels is None:
-        return collection
-    return replace(collection, labels=_read_labels(Path(labels), len(collection.ids)))
+    if labels is not None:
+        collection = replace(collection, labels=_read_labels(Path(labels), len(collection.ids)))
+    return _checked(path, collection)
 
 
 def read_timeline(
@@ -69,14 +72,14 @@ def read_any(path: Path, *, labels: Path | None = None, **given: Any) -> Collect
     if isinstance(found, Collection):
         if path.suffix.lower() == ".tsv" and options.layout is None and not _has_classes(found):
             raise InputError(f"{path}: {ASK_LAYOUT}")
-        return found
+        return _checked(path, found)
     roles = assign(found, options)
     layout = options.layout or evident_layout(found, roles)
     if layout is None:
         raise InputError(f"{path}: {ASK_LAYOUT}")
     roles = _without_row_ids(found, roles, options)
     if layout == "rows" or (roles.id is not None and len(set(found.text(roles.id).tolist())) > 1):
-        return _collection(found, replace(options, layout=layout))
+        return _checked(path, _collection(found, options))
     return make_timeline(found, roles, options)
 
 
@@ -115,9 +118,17 @@ def _open(path: Path, options: Options) -> Table | Collection:
         return _chosen_channels(path, collect(path, values), options)
     if suffix in (".ts", ".arff"):
         return _chosen_channels(path, READERS[suffix](path), options)
-    if suffix == ".tsv" and options.layout != "columns" and not names_columns and _is_ucr(path, options):
-        return READERS[suffix](path)
-    return read_delimited(path, options.known_names(), options.decimal)
+    shape = find_shape(path, options.known_names(), options.decimal)
+    maybe_ucr = (
+        suffix == ".tsv" and shape.header is None and options.layout != "columns" and not names_columns
+    )
+    table = read_delimited(path, shape, options.decimal, ragged=maybe_ucr)
+    if not maybe_ucr or len(table.columns) < 2:
+        return table
+    if table.kinds["0"] in ("date", "clock"):  # time steps after all, whose rows must be complete
+        return read_delimited(path, shape, options.decimal)
+    steps = list(table.columns)[1:]
+    return _series_in_rows(table, Roles(None, None, None, "0", steps), replace(options, columns=steps))
 
 
 def _chosen_channels(path: Path, collection: Collection, options: Options) -> Collection:
@@ -138,12 +149,27 @@ def _numeric_array(path: Path) -> np.ndarray:
     return np.array(array, dtype=float)
 
 
-def _is_ucr(path: Path, options: Options) -> bool:
-    shape = find_shape(path, options.known_names(), options.decimal)
-    if shape.header is not None or shape.delimiter != "\t":
-        return False
-    line = next(text_lines(path))[1]
-    return kind(line.partition("\t")[0].strip()) not in ("date", "clock") and "," not in line
+def _class_name(label: str) -> str:
+    """One spelling for each class: 1.0 is 1, and accents are composed."""
+    return normalize("NFC", _WHOLE.sub(r"\1", label))
+
+
+def _checked(path: Path, collection: Collection) -> Collection:
+    if collection.values.shape[1] < 2:
+        raise InputError(f"{path}: the series are too short: each has one time step.")
+    if collection.labels is None:
+        return collection
+    labels = [_class_name(label) for label in collection.labels.tolist()]
+    counts, usual = Counter(labels), dict[str, str]()
+    for label, count in counts.most_common():
+        # Classes such as `a` and `A` can both be real, but a rare respelling is a slip.
+        other = usual.setdefault(plain(label).rstrip("."), label)
+        if 3 * count <= counts[other]:
+            raise InputError(
+                f"{path}: series {labels.index(label) + 1} has the class {label!r}, and others have "
+                f"{other!r}. Spell them alike, or give them distinct names."
+            )
+    return replace(collection, labels=np.array(labels, dtype=str))
 
 
 def _has_classes(collection: Collection) -> bool:
@@ -179,7 +205,8 @@ def _collection(table: Table, options: Options) -> Collection:
     check_cells(cells, table.path, "the series, padded to one length,")
     labels = None
     if roles.label is not None:
-        text = table.text(roles.label)
+        codes, spellings = pd.factorize(table.text(roles.label).astype(object))
+        text = np.array([_class_name(label) for label in spellings], dtype=object)[codes]
         labels = [_class_of(table, text, key, placed.rows[part]) for key, part in placed.series.items()]
     series = [placed.gridded(part) for part in placed.series.values()]
     return collect(table.path, series, labels, list(placed.series), roles.values)

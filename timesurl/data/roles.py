@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from timesurl.data.cells import kind, plain
 from timesurl.data.table import Table, listed
 from timesurl.errors import InputError
@@ -95,12 +97,24 @@ def assign(table: Table, options: Options) -> Roles:
             clock = take(None, "time", holding("clock"))
     counters = [name for name in called(_ROW_NUMBER_NAMES) if _counts_rows(table, name)]
     values = chosen or [name for name in holding("number") if name not in counters]
+    if time is None and not chosen and options.layout != "rows" and _starts_with_time(table, values):
+        time = values.pop(0)
     if not values:
         raise InputError(
             f"{table.path}: no column holds values. The columns are {listed(list(table.columns))}; cells "
             "must be separated by commas, semicolons, tabs or bars."
         )
     return Roles(time, clock, key, label, values)
+
+
+def _starts_with_time(table: Table, values: list[str]) -> bool:
+    """Whether the first column, under a name like `seconds` or `year`, rises by a fixed step."""
+    if len(values) < 2 or len(table.lines) < _FEWEST_STEPS or numbering(values[1:]):
+        return False
+    if values[0] != next(iter(table.columns)):
+        return False
+    gaps = np.diff(table.numbers(values[:1])[:, 0])
+    return bool((gaps > 0).all() and np.isclose(gaps, gaps.min(), rtol=1e-3, atol=0).mean() >= 0.8)
 
 
 def _counts_rows(table: Table, name: str) -> bool:
@@ -130,8 +144,7 @@ def evident_layout(table: Table, roles: Roles) -> Layout | None:
         numbered and numbered[0] in _STEP_STEMS and many
     )
     if roles.time is not None:
-        one_row_each = roles.id is not None and not repeats(table, roles.id)
-        return None if steps and (one_row_each or roles.label is not None) else "columns"
+        return None if steps and (roles.id is None or not repeats(table, roles.id)) else "columns"
     if steps:
         return "rows"
     if len(roles.values) == 1:

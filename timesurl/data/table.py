@@ -1,7 +1,7 @@
 """A user's table, whatever its file format, with conversions whose errors name the line and the value."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from timesurl.data import cells
-from timesurl.data.delimited import TEXT, find_shape, read_cells
+from timesurl.data.delimited import TEXT, Shape, read_cells
 from timesurl.data.limits import check_cells, check_file
 from timesurl.errors import InputError
 
@@ -150,11 +150,12 @@ def _kind(column: np.ndarray | pd.DatetimeIndex) -> str:
     return cells.column_kind(set(column.tolist())) if found == "missing" else found
 
 
-def read_delimited(path: Path, known_names: Collection[str], decimal: str | None) -> Table:
-    shape = find_shape(path, known_names, decimal)
-    text, lines = read_cells(path, shape)
-    header = shape.header or [""] * shape.width
-    kept = [at for at, name in enumerate(header) if name or (text[:, at] != "").any() or not shape.header]
+def read_delimited(path: Path, shape: Shape, decimal: str | None, ragged: bool = False) -> Table:
+    text, lines = read_cells(path, shape, ragged)
+    header = shape.header or [""] * text.shape[1]
+    kept = [at for at, name in enumerate(header) if name or (text[:, at] != "").any()]
+    if not shape.header and kept:  # only the empty columns at the end are not part of the table
+        kept = list(range(kept[-1] + 1))
     names = [header[at] if shape.header else str(at) for at in kept]
     columns = _by_name(path, names, [text[:, at] for at in kept])
     return Table(path, columns, lines, shape.header is not None, shape.delimiter, decimal)
