@@ -1,0 +1,61 @@
+"""Pieces that several representation learners share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from timesurl.model.arrays import interpolate, observed_spans
+from timesurl.model.hardware import resolve_precision
+
+
+def training_dtype(estimator: Any, x: Tensor) -> torch.dtype:
+    """Resolve `estimator.precision` and record it. Inference is always float32."""
+    dtype = resolve_precision(estimator.precision, x.device)
+    estimator.precision_ = str(dtype).removeprefix("torch.")
+    return dtype
+
+
+def filled_spans(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """`x` with its gaps interpolated, and each series' first step and length (these two on the CPU)."""
+    values = x.cpu().numpy()
+    starts, spans = map(torch.from_numpy, observed_spans(values))
+    return torch.from_numpy(interpolate(values)).to(x.device), starts, spans
+
+
+def uniform_below(limits: Tensor, share: Tensor | None = None) -> Tensor:
+    """For each limit an integer from 0..limit-1, chosen at random or by its `share` in [0, 1)."""
+    share = torch.rand(limits.shape, device=limits.device) if share is None else share
+    return (share.double() * limits).long()
+
+
+def max_over_time(z: Tensor) -> Tensor:
+    """(series, time, features) -> (series, features), several times as fast as `max` on a CPU."""
+    return F.adaptive_max_pool2d(z.contiguous()[:, None].permute(0, 3, 1, 2), 1).flatten(1)
+
+
+def paired_contrast(z: Tensor, temperature: float = 1.0) -> Tensor:
+    """InfoNCE on (..., 2 * series, features): rows i and series + i are a pair, all others negatives."""
+    logits = (z / temperature) @ z.mT
+    logits.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
+    partners = torch.arange(z.shape[-2], device=z.device).roll(z.shape[-2] // 2)
+    return F.cross_entropy(logits.flatten(0, -2), partners.expand(z.shape[:-1]).flatten())
+
+
+def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """torch's CPU dropout draws a double per value, and would cost as much as the matrix products."""
+    if x.is_cuda or not training or rate == 0:
+        return F.dropout(x, rate, training)
+    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1)
+    keep = bits.view(np.uint16)[: x.numel()] >= round(rate * 2**16)
+    # Multiplying by the scale's bit pattern builds the mask without a slow conversion to bfloat16.
+    scale = x.new_full((1,), 1 / (1 - rate)).view(torch.uint8).numpy().view(f"i{x.element_size()}")
+    return x * torch.from_numpy(keep * scale).view(x.dtype).view(x.shape)
+
+
+def attend(packed: Tensor, heads: int, attention: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:
+    """Split (series, time, 3 * width) into queries, keys and values by head, attend, and join the heads."""
+    return attention(*packed.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)
