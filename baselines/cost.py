@@ -236,7 +236,7 @@ class MomentumContrast(nn.Module):
         width = network.trend.bias.shape[1]
         head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         self.query: Any = nn.ModuleDict({"backbone": network.backbone, "trend": network.trend, "head": head})
-        self.key = copy.deepcopy(self.query).requires_grad_(False)
+        self.key: Any = copy.deepcopy(self.query).requires_grad_(False)
         self.register_buffer("queue", F.normalize(torch.randn(queue_size, width)))
 
     def forward(self, hidden: Tensor, other_view: Tensor) -> Tensor:

@@ -159,13 +159,13 @@ def adf_p_values(x: np.ndarray) -> np.ndarray:
     statistics = np.empty(len(x))
     with np.errstate(divide="ignore", invalid="ignore"):
         # The models are nested, so one QR factorisation holds the residuals of every lag order.
-        unexplained = np.linalg.qr(_regression(x, most), mode="r")[:, 2:, -1] ** 2
+        unexplained = np.asarray(np.linalg.qr(_regression(x, most), mode="r"))[:, 2:, -1] ** 2
         residuals = unexplained[:, ::-1].cumsum(axis=1)[:, ::-1]
         orders = ((length - 1 - most) * np.log(residuals) + 2 * np.arange(most + 1)).argmin(axis=1)
         for order in np.unique(orders):
             # With the level as the last regressor, its t statistic stands in R's corner.
             table = _regression(x[orders == order], order)[:, :, [0, *range(2, order + 2), 1, -1]]
-            r = np.linalg.qr(table, mode="r")
+            r = np.asarray(np.linalg.qr(table, mode="r"))
             deviation = np.abs(r[:, -1, -1]) / math.sqrt(table.shape[1] - order - 2)
             regular = (np.abs(r.diagonal(axis1=1, axis2=2)) > 1e-9).all(axis=1)
             statistics[orders == order] = np.where(
