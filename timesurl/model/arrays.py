@@ -73,3 +73,12 @@ def interpolate(X: np.ndarray) -> np.ndarray:
         known = ~np.isnan(values)
         values[:] = np.interp(time, time[known], values[known]) if known.any() else 0
     return filled
+
+
+def carry_forward(X: np.ndarray) -> np.ndarray:
+    """Fill each gap with the last value before it, or with 0 where there is none."""
+    missing = np.isnan(X)
+    if not missing.any():
+        return X
+    latest = np.maximum.accumulate(np.where(missing, 0, np.arange(X.shape[1])[:, None]), axis=1)
+    return np.nan_to_num(np.take_along_axis(X, latest, axis=1))

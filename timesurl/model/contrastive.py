@@ -47,7 +47,9 @@ class ContrastiveEncoder(DilatedStepEncoder):
         self.precision_ = str(encoder.dtype).removeprefix("torch.")
         objective = Objective(encoder, self._recipe()).to(x.device)
         windows = Windows(x, self.max_length, self.batch_size)
-        optimizer = torch.optim.AdamW(objective.parameters(), self.learning_rate, weight_decay=0.01, fused=True)
+        optimizer = torch.optim.AdamW(
+            objective.parameters(), self.learning_rate, weight_decay=0.01, fused=True
+        )
         curves = train(objective, lambda step: objective(windows(step)), optimizer, n_steps, average=encoder)
         encoder.dtype = torch.float32  # a saved model gives the same vectors on any hardware
         return curves

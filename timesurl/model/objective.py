@@ -31,7 +31,6 @@ class Objective(nn.Module):
     def __init__(self, encoder: DilatedEncoder, recipe: Recipe) -> None:
         super().__init__()
         self.encoder, self.recipe = encoder, recipe
-        # Built even if unused, so that an ablation starts from the same random state as the full method.
         self.hidden_layer = nn.Linear(len(encoder.out_bias), recipe.decoder_width)
         self.output_layer = nn.Linear(recipe.decoder_width, encoder.input.in_features)
 

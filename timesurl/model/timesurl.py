@@ -4,8 +4,11 @@ from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+from sklearn.decomposition import PCA
 from sklearn.utils import check_scalar
 
+from timesurl.model.arrays import as_series
 from timesurl.model.contrastive import ContrastiveEncoder
 from timesurl.model.objective import Recipe
 
@@ -75,3 +78,24 @@ class TimesURL(ContrastiveEncoder):
         check_scalar(self.reconstruction_weight, "reconstruction_weight", Real, min_val=0)
         check_scalar(self.decoder_width, "decoder_width", Integral, min_val=1)
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+
+    def universum_example(self, X: Any) -> dict[str, list]:
+        """For the paper's Figure 2: one step's vector, its positive, its temporal negatives and their
+        Universums, on their first two principal components. The second view has half its steps masked.
+        """
+        generator = np.random.default_rng(0)
+        series = as_series(X[:1])
+        steps = self.encode(series)[0]
+        masked = self.encode(np.where(generator.random((1, len(steps), 1)) < 0.5, np.nan, series))[0]
+        middle = len(steps) // 2
+        negatives = np.delete(steps, middle, axis=0)
+        share = generator.uniform(0, 0.5, (len(negatives), 1))
+        universums = share * steps[middle] + (1 - share) * negatives
+        vectors = np.vstack([steps[middle], masked[middle], negatives, universums])
+        points = PCA(2, svd_solver="full").fit_transform(vectors).round(3).tolist()
+        return {
+            "anchor": points[0],
+            "positive": points[1],
+            "negatives": points[2 : 2 + len(negatives)],
+            "universums": points[2 + len(negatives) :],
+        }

@@ -9,6 +9,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from timesurl.errors import InputError
+
 
 @runtime_checkable
 class Encoder(Protocol):
@@ -79,3 +81,26 @@ class Detector(Protocol):
 class Outcome:
     metrics: dict[str, dict[str, float]]  # setting (a horizon, a mask ratio or "") -> metric -> value
     example: dict[str, Any] = field(default_factory=dict)  # a small excerpt to draw, as JSON values
+
+
+def checked(result: Any, shape: tuple[int | None, ...], call: str) -> np.ndarray:
+    """A method's result as an array. A wrong shape could broadcast into a score that looks right."""
+    array = np.asarray(result)
+    sizes = zip(array.shape, shape, strict=False)
+    if array.ndim != len(shape) or any(wanted not in (size, None) for size, wanted in sizes):
+        expected = ", ".join("any" if size is None else str(size) for size in shape)
+        raise InputError(f"the method's `{call}` returned shape {array.shape}, but ({expected}) is needed")
+    if not np.isfinite(array).all():
+        raise InputError(f"the method's `{call}` returned values that are not finite")
+    return array
+
+
+def excerpt(**columns: np.ndarray) -> dict[str, Any]:
+    """Arrays as short JSON lists, with None for NaN."""
+    return {
+        name: [
+            value if isinstance(value, bool) else None if np.isnan(value) else float(f"{value:.4g}")
+            for value in column.tolist()
+        ]
+        for name, column in columns.items()
+    }

@@ -1,0 +1,40 @@
+"""Classification (Tables 1 and 5) and transfer, where the encoder was pretrained on another data set."""
+
+from typing import Any
+
+import numpy as np
+
+from timesurl.data.sets import LabelledSet
+from timesurl.errors import Unsupported
+from timesurl.tasks.interfaces import Classifier, Encoder, Outcome, checked
+from timesurl.tasks.svm import KernelSVM
+from timesurl.tasks.views import labelled_view, wants_raw_values
+
+# The paper's Figure 2 is drawn on ERing; BasicMotions stands in for it in the offline demo.
+ILLUSTRATED = ("ERing", "BasicMotions")
+
+
+def is_direct(method: Any) -> bool:
+    """Whether the method does the task itself, and so is handed to `evaluate` unfitted."""
+    if not isinstance(method, Classifier | Encoder):
+        raise Unsupported("classification needs `fit` and either `transform` or `predict`")
+    return isinstance(method, Classifier) and (not isinstance(method, Encoder) or _supervised(method))
+
+
+def _supervised(method: Any) -> bool:
+    """Tells a classifier that can also transform, such as LDA, from a clusterer that can also predict."""
+    return hasattr(method, "__sklearn_tags__") and method.__sklearn_tags__().estimator_type == "classifier"
+
+
+def predict(method: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
+    if is_direct(method):
+        return np.asarray(method.fit(train, labels).predict(test))
+    vectors = [checked(method.transform(X), (len(X), None), "transform") for X in (train, test)]
+    return KernelSVM().fit(vectors[0], labels).predict(vectors[1])
+
+
+def evaluate(method: Any, data: LabelledSet, seed: int) -> Outcome:
+    train, test = labelled_view(data, raw=wants_raw_values(method))
+    accuracy = float(np.mean(predict(method, train, data.train_labels, test) == data.test_labels))
+    illustrated = data.name in ILLUSTRATED and hasattr(method, "universum_example")
+    return Outcome({"": {"accuracy": accuracy}}, method.universum_example(train) if illustrated else {})

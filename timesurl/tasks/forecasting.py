@@ -1,0 +1,86 @@
+"""Short- and long-term forecasting (Table 3), on the standardised scale."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from timesurl.data.sets import LongSeries
+from timesurl.errors import Unsupported
+from timesurl.tasks.causal import CONTEXT, causal_vectors, past_windows
+from timesurl.tasks.interfaces import Forecaster, Outcome, StepEncoder, checked, excerpt
+from timesurl.tasks.residuals import mean_errors
+from timesurl.tasks.ridge import fit_ridge, futures, origins_of
+from timesurl.tasks.views import SeriesView, forecasting_view
+
+Predictor = Callable[[slice], np.ndarray]  # origins -> (origins, horizon, targets)
+VALUES_PER_CALL = 2**22
+
+
+def is_direct(method: Any) -> bool:
+    if not isinstance(method, Forecaster | StepEncoder):
+        raise Unsupported("forecasting needs `forecast`, or an encoder with `encode`")
+    return isinstance(method, Forecaster)
+
+
+def predictors(method: Any, view: SeriesView, horizons: Sequence[int]) -> Iterator[Predictor]:
+    """Fit a forecaster, or a ridge on a pretrained encoder's vectors, for each horizon in turn."""
+    if is_direct(method):
+        return (_direct(clone(method), view, horizon) for horizon in horizons)
+    vectors = causal_vectors(method, view.values)
+    return (_probe(vectors, view, horizon) for horizon in horizons)
+
+
+def _probe(vectors: np.ndarray, view: SeriesView, horizon: int) -> Predictor:
+    ridge = fit_ridge(vectors, view.targets[: view.valid.stop], view.train.stop, horizon)
+    return lambda origins: ridge(vectors[origins])
+
+
+def _direct(forecaster: Any, view: SeriesView, horizon: int) -> Predictor:
+    train, valid = view.values[view.train].copy(), view.values[view.valid].copy()
+    forecaster.fit(train, valid, horizon=horizon, n_targets=view.n_targets)
+    past = past_windows(view.values, getattr(forecaster, "lookback_", CONTEXT + 1))
+    calendar = futures(view.values[:, view.n_targets :], horizon)
+
+    def predict(origins: slice) -> np.ndarray:
+        forecast = forecaster.forecast(past[origins].copy(), calendar[origins].copy())
+        return checked(forecast, (origins.stop - origins.start, horizon, view.n_targets), "forecast")
+
+    return predict
+
+
+def score(predict: Predictor, view: SeriesView, horizon: int) -> dict[str, float]:
+    origins, truth = origins_of(view.test, horizon), futures(view.targets, horizon)
+    size = max(1, VALUES_PER_CALL // ((horizon + CONTEXT) * view.values.shape[1]))
+    batches = (
+        slice(first, min(first + size, origins.stop)) for first in range(origins.start, origins.stop, size)
+    )
+    return mean_errors(predict(batch) - truth[batch] for batch in batches)
+
+
+def evaluate(
+    method: Any,
+    data: LongSeries,
+    seed: int,
+    *,
+    horizons: Sequence[int],
+    multivariate: bool = False,
+    validation: bool = False,
+) -> Outcome:
+    view = forecasting_view(data, multivariate)
+    view = view.for_validation() if validation else view
+    for horizon in horizons:
+        origins_of(view.test, horizon)
+    outcome = Outcome({})
+    for horizon, predict in zip(horizons, predictors(method, view, horizons), strict=True):
+        outcome.metrics[str(horizon)] = score(predict, view, horizon)
+        if horizon == min(horizons):
+            origin, target = view.test.start, view.targets[:, -1]
+            example = excerpt(
+                history=target[: origin + 1][-96:],
+                truth=target[origin + 1 :][:horizon],
+                forecast=predict(slice(origin, origin + 1))[0, :, -1],
+            )
+            outcome.example.update(example, horizon=horizon)
+    return outcome

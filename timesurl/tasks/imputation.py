@@ -1,0 +1,78 @@
+"""Imputation (Table 2): fill randomly hidden cells of disjoint test windows, on the standardised scale."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from timesurl.data.sets import LongSeries
+from timesurl.errors import Unsupported
+from timesurl.tasks.interfaces import Imputer, Outcome, StepEncoder, checked, excerpt
+from timesurl.tasks.mlp import fit_mlp
+from timesurl.tasks.residuals import mean_errors
+from timesurl.tasks.views import SeriesView, imputation_view
+
+RATIOS = (0.125, 0.25, 0.375, 0.5)
+WINDOW = 96
+TRAINING_WINDOWS = 512
+
+Filler = Callable[[np.ndarray], np.ndarray]  # windows with NaN -> the same shape, complete
+
+
+def is_direct(method: Any) -> bool:
+    if not isinstance(method, Imputer | StepEncoder):
+        raise Unsupported("imputation needs `impute`, or an encoder with `encode`")
+    return isinstance(method, Imputer)
+
+
+def disjoint_windows(span: np.ndarray) -> np.ndarray:
+    if len(span) < WINDOW:
+        raise Unsupported(f"a span of {len(span)} steps is shorter than the window of {WINDOW}")
+    return span[: len(span) // WINDOW * WINDOW].reshape(-1, WINDOW, span.shape[1])
+
+
+def hide(windows: np.ndarray, ratio: float, generator: np.random.Generator) -> np.ndarray:
+    return np.where(generator.random(windows.shape) < ratio, np.float32(np.nan), windows)
+
+
+def fit_filler(method: Any, view: SeriesView, ratio: float, seed: int) -> Filler:
+    """Fit an imputer, or an MLP on a pretrained encoder's vectors and the mask."""
+    train = view.values[view.train]
+    if is_direct(method):
+        imputer = clone(method)
+        imputer.fit(train[None].copy())
+        return lambda windows: checked(imputer.impute(windows.copy()), windows.shape, "impute")
+    generator = np.random.default_rng([seed, 1])
+
+    def features(holed: np.ndarray) -> np.ndarray:
+        vectors = checked(method.encode(holed), (*holed.shape[:2], None), "encode")
+        return np.concatenate([vectors, np.isnan(holed)], axis=2, dtype=np.float32)
+
+    def examples(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        holed = hide(windows, ratio, generator)
+        targets = np.where(np.isnan(holed), windows, np.nan)
+        wanted = ~np.isnan(targets).all(axis=2)
+        return features(holed)[wanted], targets[wanted]
+
+    valid = examples(disjoint_windows(view.values[view.valid]))
+    starts = generator.integers(len(train) - WINDOW + 1, size=(TRAINING_WINDOWS, 1))
+    mlp = fit_mlp(examples(train[starts + np.arange(WINDOW)]), valid, seed)
+    return lambda windows: mlp(features(windows))
+
+
+def score(fill: Filler, view: SeriesView, ratio: float) -> tuple[dict[str, float], dict[str, Any]]:
+    """The errors, and one channel of the first window as an example."""
+    truth = disjoint_windows(view.values[view.test])
+    holed = hide(truth, ratio, np.random.default_rng(0))  # the same masks for every method and seed
+    hidden = np.isnan(holed)
+    filled = np.where(hidden, fill(holed), truth)
+    example = excerpt(truth=truth[0, :, -1], hidden=hidden[0, :, -1], filled=filled[0, :, -1])
+    return mean_errors([(filled - truth)[hidden]]), example | {"ratio": ratio}
+
+
+def evaluate(method: Any, data: LongSeries, seed: int, *, validation: bool = False) -> Outcome:
+    view = imputation_view(data)
+    view = view.for_validation() if validation else view
+    scores = {str(ratio): score(fit_filler(method, view, ratio, seed), view, ratio) for ratio in RATIOS}
+    return Outcome({ratio: errors for ratio, (errors, _) in scores.items()}, scores["0.25"][1])

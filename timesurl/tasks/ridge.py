@@ -1,0 +1,67 @@
+"""The forecasting probe: ridge regression for every alpha from one factorisation."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from timesurl.errors import Unsupported
+from timesurl.model.arrays import interpolate
+
+ALPHAS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
+WARM_UP = 200  # training origins whose context reaches before the series
+
+
+def origins_of(span: slice, horizon: int) -> slice:
+    """The steps of a span whose next `horizon` steps are inside it."""
+    if span.stop - span.start <= horizon:
+        raise Unsupported(f"a span of {span.stop - span.start} steps is too short for horizon {horizon}")
+    return slice(span.start, span.stop - horizon)
+
+
+def futures(values: np.ndarray, horizon: int) -> np.ndarray:
+    """A view (origins, horizon, ...) of the steps after each one."""
+    return np.moveaxis(sliding_window_view(values[1:], horizon, axis=0), -1, 1)
+
+
+def fit_ridge(
+    features: np.ndarray,
+    targets: np.ndarray,
+    train_end: int,
+    horizon: int,
+    anchors: np.ndarray | None = None,
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Learn the map from a step's features to its next values: (n, features) -> (n, horizon, targets).
+
+    `targets` (time, targets) is the training span and then the validation span, whose RMSE + MAE chooses
+    alpha. With `anchors`, shaped like it, the map gives the change from each step's anchor.
+    """
+    train = origins_of(slice(0, train_end), horizon)
+    train = slice(min(WARM_UP, train.stop // 2), train.stop)
+    valid = origins_of(slice(train_end, len(targets)), horizon)
+    anchors = np.zeros_like(targets) if anchors is None else anchors
+    centre = features[train].mean(axis=0, dtype=np.float64)
+    X = features[train] - centre
+    eigenvalues, basis = np.linalg.eigh(X.T @ X)
+    held_out = ((features[valid] - centre) @ basis).astype(np.float32)
+    shrinkage = 1 / (eigenvalues.clip(min=0) + np.array(ALPHAS)[:, None])
+    filled = interpolate(targets[None, :train_end])[0]
+    products, intercepts = [], []
+    squared, absolute, count = np.zeros(len(ALPHAS)), np.zeros(len(ALPHAS)), 0
+    for channel in range(targets.shape[1]):  # one at a time: Electricity has 321 of them
+        Y = futures(filled[:, channel], horizon)[train] - anchors[train, channel, None].astype(np.float64)
+        intercepts.append(Y.mean(axis=0))
+        products.append(basis.T @ (X.T @ Y))
+        truth = futures(targets[:, channel], horizon)[valid] - anchors[valid, channel, None] - intercepts[-1]
+        truth, observed = truth.astype(np.float32), ~np.isnan(truth)
+        count += int(observed.sum())
+        for index, factor in enumerate(shrinkage):
+            error = (held_out @ (factor[:, None] * products[-1]).astype(np.float32) - truth)[observed]
+            squared[index] += np.square(error).sum(dtype=np.float64)
+            absolute[index] += np.abs(error).sum(dtype=np.float64)
+    if not count:
+        raise Unsupported("the validation span has no observed value")
+    best = shrinkage[np.argmin(np.sqrt(squared / count) + absolute / count)]
+    weights = np.stack([basis @ (best[:, None] * product) for product in products], axis=-1)
+    intercept = np.stack(intercepts, axis=-1)
+    return lambda rows: np.tensordot(rows - centre, weights, axes=1) + intercept
