@@ -140,10 +140,9 @@ class CausalNetwork(nn.Module):
 class _Block(nn.Module):
     def __init__(self, n_in: int, n_out: int) -> None:
         super().__init__()
-        self.convolutions: Any = nn.ModuleList(nn.Linear(KERNEL * size, n_out) for size in (n_in, n_out))
-        self.gains = nn.ParameterList(
-            layer.weight.detach().norm(dim=1, keepdim=True) for layer in self.convolutions
-        )
+        layers = [nn.Linear(KERNEL * size, n_out) for size in (n_in, n_out)]
+        self.convolutions: Any = nn.ModuleList(layers)
+        self.gains = nn.ParameterList(layer.weight.detach().norm(dim=1, keepdim=True) for layer in layers)
         self.skip = nn.Linear(n_in, n_out) if n_in != n_out else None
 
     def forward(self, x: Tensor, earlier: Tensor, later: Tensor) -> Tensor:
