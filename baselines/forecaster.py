@@ -35,6 +35,7 @@ class NeuralForecaster(BaseEstimator, ABC):
     precision: str
     random_state: Any
     device: str
+    network_: nn.Module
 
     @abstractmethod
     def _lookback(self) -> int:

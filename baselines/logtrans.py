@@ -25,6 +25,8 @@ CALENDAR_CHANNELS = 3
 class LogTrans(NeuralForecaster):
     """Every step of a window is a training target, so an epoch is `epoch_steps` batches, not all origins."""
 
+    network_: "Network"
+
     def __init__(
         self,
         lookback: int = 168,

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
+from scipy import fft
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +18,7 @@ from timesurl.errors import InputError
 N_SLOPES = 5
 MIN_WINDOW = N_SLOPES + 2
 EPSILON = 1e-8
-VALUES_PER_BATCH = 2**16  # stays in the cache
+VALUES_PER_BATCH = 2**14  # stays in the cache
 
 
 class SpectralResidual(BaseEstimator):
@@ -75,13 +75,11 @@ def extrapolate(windows: np.ndarray, count: int) -> np.ndarray:
 
 def saliency(windows: np.ndarray, spectrum_window: int) -> np.ndarray:
     """Transform back the log spectrum minus its local mean, with the original phase. Rows are windows."""
-    length = windows.shape[1]
-    spectrum = fft.rfft(windows)
+    spectrum = fft.fft(windows)
     amplitude = np.abs(spectrum)
     present = amplitude > EPSILON  # the other frequencies have no phase
-    log_amplitude = np.log(np.where(present, amplitude, 1))
-    # A real window's spectrum is symmetric, so the neighbours beyond its half are mirror images.
-    bins = np.arange(-spectrum_window, spectrum.shape[1] + spectrum_window) % length
-    mirrored = log_amplitude.take(np.minimum(bins, length - bins), axis=1)
-    local = ndimage.uniform_filter1d(mirrored, spectrum_window)[:, spectrum_window:-spectrum_window]
-    return np.abs(fft.irfft(spectrum * (present * np.exp(-local)), length))
+    totals = np.log(np.where(present, amplitude, 1)).cumsum(axis=1)
+    # As in the release, the mean is over a frequency and those just below it.
+    totals[:, spectrum_window:] -= totals[:, :-spectrum_window].copy()
+    local = totals / np.arange(1, windows.shape[1] + 1).clip(max=spectrum_window)
+    return np.abs(fft.ifft(spectrum * (present * np.exp(-local))))

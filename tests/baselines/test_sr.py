@@ -1,15 +1,16 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from baselines.sr import SpectralResidual
 
 
 def literal(window):
-    """The score of the window's last point, through the complex transform."""
+    """The score of the window's last point."""
     slope = np.mean([(window[-2] - window[-2 - lag]) / lag for lag in range(1, 6)])
     spectrum = np.fft.fft(np.r_[window, [window[-6] + 5 * slope] * 5])
     log = np.log(np.abs(spectrum))
-    residual = log - (np.roll(log, 1) + log + np.roll(log, -1)) / 3
+    residual = log - pd.Series(log).rolling(3, min_periods=1).mean().to_numpy()
     saliency = np.abs(np.fft.ifft(np.exp(residual + 1j * np.angle(spectrum))))[: len(window)]
     return saliency[-1] / saliency[-40:].mean() - 1
 
