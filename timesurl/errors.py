@@ -1,5 +1,9 @@
 """Failures whose message is written for the user, and so is shown without a traceback."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
 
 class TimesURLError(Exception):
     """Base of every failure that the package explains itself."""
@@ -15,3 +19,21 @@ class Unsupported(TimesURLError):
 
 class Diverged(TimesURLError, FloatingPointError):
     """Training produced a loss that is not finite."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """The message for a misspelt name."""
+    names = {one.lower(): one for one in sorted(known)}
+    if close := get_close_matches(name.lower(), names, n=1):
+        return f"unknown {what} {name!r}; did you mean {names[close[0]]!r}?"
+    choices = ", ".join(names.values()) if len(names) <= 20 else "see `timesurl list`"
+    return f"unknown {what} {name!r} (known: {choices})"
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """End the program with the message alone, where the cause is the user's input or machine."""
+    try:
+        yield
+    except (TimesURLError, OSError) as error:
+        raise SystemExit(f"error: {error}") from None

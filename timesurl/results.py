@@ -1,7 +1,16 @@
 """What a suite has produced so far: the value that the benchmark hands to the report."""
 
+import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
+
+from timesurl.errors import InputError
+from timesurl.files import atomic
+
+FORMAT_VERSION = 1
+# The paper's Figure 2 is drawn on ERing; BasicMotions stands in for it in the offline demo.
+ILLUSTRATED = ("ERing", "BasicMotions")
 
 Status = Literal["done", "failed", "unsupported", "unavailable", "pending"]
 
@@ -40,3 +49,20 @@ class SuiteResults:
     tuning_sets: list[str]  # the data sets whose test scores guided the defaults
     published: list[str] = field(default_factory=list)  # methods to rank from their published accuracies
     provenance: dict[str, str] = field(default_factory=dict)  # versions of the package and its libraries
+
+    def write(self, path: Path) -> None:
+        """JSON Lines: the suite, then one cell a line."""
+        header = {"format_version": FORMAT_VERSION} | vars(self)
+        lines = [header, *map(vars, header.pop("cells"))]
+        with atomic(path) as scratch:
+            scratch.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
+
+    @classmethod
+    def read(cls, path: Path) -> "SuiteResults":
+        try:
+            header, *cells = map(json.loads, path.read_bytes().splitlines())
+            if (version := header.pop("format_version")) == FORMAT_VERSION:
+                return cls(cells=[CellResult(**cell) for cell in cells], **header)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise InputError(f"{path}: this is not an intact results file: {error}") from error
+        raise InputError(f"{path}: results format {version} needs a newer release of timesurl")

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from tests.report.synthetic import YAHOO_REASON, accuracy, detection, done, errors, suite
-from timesurl.report import published
+from timesurl import published
 from timesurl.report.build import sections
 from timesurl.report.table import to_csv
 from timesurl.results import CellResult

@@ -4,7 +4,7 @@ The gradient is computed together with the value, tile by tile. No similarity ma
 twice, and memory is linear in length.
 """
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -62,7 +62,7 @@ class _HierarchicalLoss(torch.autograd.Function):
         pyramid = z.new_empty(sum(lengths), *z.shape[1:])
         levels = pyramid.tensor_split(bounds)
         levels[0].copy_(z)
-        for fine, coarse in zip(levels, levels[1:], strict=False):
+        for fine, coarse in pairwise(levels):
             torch.maximum(*_pairs(fine), out=coarse)
         # Each loss is a mean over a level's anchors, halved, and averaged over the levels.
         weights = [1 / (2 * n * n_series * 2 * len(lengths)) for n in lengths]

@@ -2,7 +2,8 @@
 
 from statistics import fmean
 
-from timesurl.report import notes, published, stats
+from timesurl import published
+from timesurl.report import notes, stats
 from timesurl.report.drawing import Section
 from timesurl.report.methods import REMOVED_PARTS
 from timesurl.report.scores import Comparison, Scores

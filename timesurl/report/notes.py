@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 
-from timesurl.report import published
+from timesurl import published
 from timesurl.report.methods import CONTROLS, PUBLISHED_NAMES
 from timesurl.report.scores import METRIC_LABELS, STATUS_WORDS, Comparison, Scores, count, unique
 from timesurl.results import CellResult

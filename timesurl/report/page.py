@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from timesurl.report import notes, published
+from timesurl import published
+from timesurl.report import notes
 from timesurl.report.drawing import DPI, Section
 from timesurl.report.scores import STATUS_WORDS, unique
 from timesurl.results import SuiteResults

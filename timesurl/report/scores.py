@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from timesurl.report import published
+from timesurl import published
 from timesurl.report.methods import PUBLISHED_MARK, PUBLISHED_NAMES
 from timesurl.report.table import Number
 from timesurl.results import SuiteResults

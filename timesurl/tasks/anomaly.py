@@ -54,7 +54,7 @@ def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = 
     if split < 2 * TRAILING:
         raise Unsupported(f"{series.name} has {split} training points, and {2 * TRAILING} are needed")
     if is_direct(method):
-        detector = clone(method)
+        detector = clone(method, safe=False)
         detector.fit(values[:split].copy(), series.labels[:split].copy())
 
         def score(part: np.ndarray) -> np.ndarray:

@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from timesurl.data.sets import LabelledSet
 from timesurl.errors import Unsupported
+from timesurl.results import ILLUSTRATED
 from timesurl.tasks.interfaces import Classifier, Encoder, Outcome, checked
 from timesurl.tasks.svm import KernelSVM
-from timesurl.tasks.views import labelled_view, wants_raw_values
-
-# The paper's Figure 2 is drawn on ERing; BasicMotions stands in for it in the offline demo.
-ILLUSTRATED = ("ERing", "BasicMotions")
+from timesurl.tasks.views import labelled_view
 
 
 def is_direct(method: Any) -> bool:
@@ -28,13 +27,15 @@ def _supervised(method: Any) -> bool:
 
 def predict(method: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
     if is_direct(method):
-        return np.asarray(method.fit(train, labels).predict(test))
+        classifier = clone(method, safe=False)
+        classifier.fit(train, labels)
+        return np.asarray(classifier.predict(test)).reshape(len(test))
     vectors = [checked(method.transform(X), (len(X), None), "transform") for X in (train, test)]
     return KernelSVM().fit(vectors[0], labels).predict(vectors[1])
 
 
 def evaluate(method: Any, data: LabelledSet, seed: int) -> Outcome:
-    train, test = labelled_view(data, raw=wants_raw_values(method))
+    train, test = labelled_view(data.train, data.test, method)
     accuracy = float(np.mean(predict(method, train, data.train_labels, test) == data.test_labels))
     illustrated = data.name in ILLUSTRATED and hasattr(method, "universum_example")
     return Outcome({"": {"accuracy": accuracy}}, method.universum_example(train) if illustrated else {})

@@ -27,7 +27,7 @@ def is_direct(method: Any) -> bool:
 def predictors(method: Any, view: SeriesView, horizons: Sequence[int]) -> Iterator[Predictor]:
     """Fit a forecaster, or a ridge on a pretrained encoder's vectors, for each horizon in turn."""
     if is_direct(method):
-        return (_direct(clone(method), view, horizon) for horizon in horizons)
+        return (_direct(clone(method, safe=False), view, horizon) for horizon in horizons)
     vectors = causal_vectors(method, view.values)
     return (_probe(vectors, view, horizon) for horizon in horizons)
 
@@ -70,9 +70,12 @@ def evaluate(
 ) -> Outcome:
     view = forecasting_view(data, multivariate)
     view = view.for_validation() if validation else view
-    for horizon in horizons:
-        origins_of(view.test, horizon)
-    outcome = Outcome({})
+    steps = min(span.stop - span.start for span in (view.valid, view.test))
+    too_long = [horizon for horizon in horizons if horizon >= steps]
+    reason = f"the validation and test spans have {steps} steps, too few for horizons {too_long}"
+    if not (horizons := [horizon for horizon in horizons if horizon < steps]):
+        raise Unsupported(reason)
+    outcome = Outcome({}, unsupported=reason if too_long else "")
     for horizon, predict in zip(horizons, predictors(method, view, horizons), strict=True):
         outcome.metrics[str(horizon)] = score(predict, view, horizon)
         if horizon == min(horizons):

@@ -40,7 +40,7 @@ def fit_filler(method: Any, view: SeriesView, ratio: float, seed: int) -> Filler
     """Fit an imputer, or an MLP on a pretrained encoder's vectors and the mask."""
     train = view.values[view.train]
     if is_direct(method):
-        imputer = clone(method)
+        imputer = clone(method, safe=False)
         imputer.fit(train[None].copy())
         return lambda windows: checked(imputer.impute(windows.copy()), windows.shape, "impute")
     generator = np.random.default_rng([seed, 1])

@@ -7,19 +7,17 @@ import numpy as np
 import pandas as pd
 
 from timesurl.data.sets import AnomalySet, LabelledSet, LongSeries, MonitoredSeries
-from timesurl.model.arrays import as_series, channel_statistics, standardise
+from timesurl.model.arrays import as_series, channel_statistics, interpolate, standardise
 from timesurl.tasks.stationarity import differences_needed
 
 
-def wants_raw_values(method: Any) -> bool:
-    return getattr(method, "wants_raw_values", False)
-
-
-def labelled_view(data: LabelledSet, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    if raw:
-        return data.train, data.test
-    statistics = channel_statistics(data.train)
-    return standardise(data.train, *statistics), standardise(data.test, *statistics)
+def labelled_view(train: np.ndarray, test: np.ndarray, method: Any) -> tuple[np.ndarray, np.ndarray]:
+    if not getattr(method, "wants_raw_values", False):
+        statistics = channel_statistics(train)
+        train, test = standardise(train, *statistics), standardise(test, *statistics)
+    if type(method).__module__.startswith("sklearn."):  # its own estimators take complete rows
+        return interpolate(train).reshape(len(train), -1), interpolate(test).reshape(len(test), -1)
+    return train.copy(), test.copy()
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ def pretraining_input(
 ) -> np.ndarray:
     """All that an encoder's `fit` is given: (series, time, channels) of training data."""
     if isinstance(data, LabelledSet):
-        return labelled_view(data, wants_raw_values(method))[0]
+        return labelled_view(data.train, data.train[:1], method)[0]
     if isinstance(data, AnomalySet):
         views = (monitored_view(series, validation) for series in data.series)
         return as_series([values[:split] for values, split in views]).astype(np.float32)

@@ -1,0 +1,3 @@
+from timesurl.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""Collecting a suite's results for the report. Every score comes from a query of MLflow."""
+
+import platform
+from importlib.metadata import version
+
+from timesurl.bench.plan import Plan
+from timesurl.bench.progress import CellState
+from timesurl.bench.store import Store
+from timesurl.bench.tracking import ID_TAG, MlflowClient, run_metrics, tracked_runs
+from timesurl.errors import TimesURLError
+from timesurl.results import ILLUSTRATED, CellResult, SuiteResults
+
+LIBRARIES = ("timesurl", "torch", "numpy", "scikit-learn", "aeon", "snakemake", "mlflow")
+
+
+def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> SuiteResults:
+    runs = {
+        run.data.tags[ID_TAG]: run for run in tracked_runs(client, plan.name) if run.info.status == "FINISHED"
+    }
+    pretrainings, cells = Store(plan.results).pretrainings, []
+    for state in states:
+        cell, record = state.cell, state.record
+        names = (cell.task, state.dataset, cell.method, cell.seed)
+        if state.status != "done" or record["reason"]:
+            status = "unsupported" if state.status == "done" else state.status
+            cells.append(CellResult(*names, status, record["reason"], state.source, params=cell.params))
+        if state.status != "done":
+            continue
+        if state.id not in runs:
+            raise TimesURLError(f"MLflow has no run for {names}; `timesurl report` copies it in and reports")
+        metrics = run_metrics(runs[state.id])
+        fitted = pretrainings.get(record["pretraining"]) or {}
+        cells.append(
+            CellResult(
+                *names,
+                "done",
+                source=state.source,
+                metrics={state.source: metrics[""]} if state.source else metrics,
+                example=record["example"],
+                curves=fitted.get("curves", {}) if state.dataset in ILLUSTRATED else {},
+                params=cell.params,
+                seconds=round(record["seconds"] + fitted.get("seconds", 0), 3),
+                peak_memory_mb=max(record["peak_memory_mb"], fitted.get("peak_memory_mb", 0)),
+                **{
+                    name: record[name] for name in ("device", "precision", "code_version", "data_fingerprint")
+                },
+            )
+        )
+    return SuiteResults(
+        name=plan.name,
+        cells=cells,
+        groups={data.name: data.group for data in plan.datasets.values()},
+        provenance={"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        **plan.report,
+    )

@@ -1,0 +1,73 @@
+"""A data set's fingerprint: a hash of its content as read, so that saving a file anew changes nothing."""
+
+import hashlib
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from timesurl.bench.plan import FILE_KEYS, Data, Plan, digest
+from timesurl.bench.source import code_hash
+from timesurl.bench.store import Store
+from timesurl.data.catalogue import CATALOGUE, Kind
+from timesurl.data.download import ensure
+from timesurl.data.layout import locate
+
+if TYPE_CHECKING:
+    from timesurl.data.sets import DataSet
+
+
+def read_data(data: Data) -> "DataSet":
+    # Imported here: the readers need pandas, and planning needs no reader.
+    from timesurl.data.load import load
+    from timesurl.data.own import load_own
+
+    if data.group == "own":
+        return load_own(data.name, cast(Kind, data.kind), data.spec)
+    return load(data.name, Path(data.spec["folder"]))
+
+
+def fingerprint(dataset: "DataSet") -> str:
+    hashed = hashlib.sha256()
+
+    def feed(value: Any) -> None:
+        if is_dataclass(value):
+            feed(tuple(field for name, field in vars(value).items() if name != "name"))
+        elif isinstance(value, tuple):
+            for item in value:
+                feed(item)
+        elif hasattr(value, "strftime"):
+            feed(tuple(value.strftime("%Y-%m-%dT%H:%M:%S.%f")))
+        elif hasattr(value, "dtype") and value.dtype.kind in "biuf":
+            hashed.update(f"{value.dtype}{value.shape}".encode())
+            hashed.update(value.tobytes())
+        else:
+            hashed.update(repr(value.tolist() if hasattr(value, "tolist") else value).encode() + b"\0")
+
+    feed(dataset)
+    return hashed.hexdigest()[:32]
+
+
+def stamp(data: Data) -> str:
+    """Changes whenever the files or their reader may have, without reading the files."""
+    if data.group == "own":
+        files = [Path(data.spec[key]) for key in FILE_KEYS if key in data.spec]
+    else:
+        files = locate(CATALOGUE[data.name], Path(data.spec["folder"])) or []
+    states = [
+        (str(file), (state := file.stat()).st_size, state.st_mtime_ns, state.st_ctime_ns) for file in files
+    ]
+    return digest(states, code_hash("timesurl.data.own" if data.group == "own" else "timesurl.data.load"))
+
+
+def download(plan: Plan, key: str) -> None:
+    """Fetch a set if it is absent, check that it reads, and note its fingerprint."""
+    data = plan.datasets[key]
+    if data.group != "own":
+        ensure(data.name, Path(data.spec["folder"]))
+    before = stamp(data)
+    Store(plan.results).fingerprints.put(key, {"stamp": before, "content": fingerprint(read_data(data))})
+
+
+def known_fingerprints(plan: Plan) -> dict[str, str]:
+    shelf = Store(plan.results).fingerprints
+    return {key: record["content"] for key in plan.available if (record := shelf.get(key))}

@@ -1,0 +1,50 @@
+"""Where each planned cell stands, according to the store."""
+
+from dataclasses import dataclass
+
+from timesurl.bench.fingerprints import known_fingerprints
+from timesurl.bench.plan import Cell, Plan, digest
+from timesurl.bench.store import Record, Store
+from timesurl.results import Status
+
+
+@dataclass(frozen=True)
+class CellState:
+    cell: Cell
+    dataset: str
+    source: str  # the name of the transfer source, else empty
+    status: Status
+    key: str
+    record: Record  # or the note of an attempt
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("done", "unsupported", "unavailable")
+
+    @property
+    def id(self) -> str:
+        """One record can serve several cells, which differ in their names."""
+        return digest(self.key, self.cell.task, self.dataset, self.source, self.cell.method)
+
+
+def cell_states(plan: Plan) -> list[CellState]:
+    store, fingerprints = Store(plan.results), known_fingerprints(plan)
+    states = []
+    for cell in plan.cells:
+        data, key, record = plan.datasets[cell.data], "", None
+        if data.unavailable:
+            record = {"status": "unavailable", "reason": data.unavailable}
+        elif cell.data in fingerprints and cell.source in fingerprints:
+            key = plan.record_key(cell, fingerprints)
+            record = store.records.get(key) or store.attempts.get(key)
+        else:
+            record = {"status": "pending", "reason": "Its data set has not been downloaded and read."}
+        record = record or {"status": "pending", "reason": "It has not run yet."}
+        source = plan.datasets[cell.source].name if cell.task == "transfer" else ""
+        states.append(CellState(cell, data.name, source, record["status"], key, record))
+    return states
+
+
+def state_hash(plan: Plan, states: list[CellState]) -> str:
+    """Changes whenever the report would."""
+    return digest(plan.report, [(state.id, state.record) for state in states])

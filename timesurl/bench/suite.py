@@ -1,0 +1,134 @@
+"""Reading a suite file, with the suite that it extends and the built-in methods."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from timesurl.bench.plan import FILE_KEYS
+from timesurl.bench.schema import Method, Strict, Suite
+from timesurl.bench.settings import WORKFLOW_ROOT, suite_file
+from timesurl.errors import InputError, unknown
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:  # PyYAML would silently keep the last
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+# PyYAML reads 1e-3 as text, because it has no decimal point.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?[\d.]+[eE][-+]?\d+$"), "-+.0123456789"
+)
+
+
+def read_suite(path: Path) -> Suite:
+    try:
+        suite = Suite.model_validate(_extended(path, ()))
+    except ValidationError as error:
+        raise InputError("\n".join(f"{path}: {_explain(one)}" for one in error.errors())) from None
+    if not suite.sections():
+        raise InputError(f"{path}: the suite has no section to run, such as `classification`")
+    return suite
+
+
+def built_in_methods() -> dict[str, Method]:
+    definitions = _mapping(WORKFLOW_ROOT / "workflow" / "methods.yaml")
+    return {name: Method.model_validate(definition) for name, definition in definitions.items()}
+
+
+class Methods:
+    """The built-in methods, with a suite's additions and changes."""
+
+    def __init__(self, own: dict[str, Method]) -> None:
+        self.built_in, self.own = built_in_methods(), own
+        for name in self.built_in.keys() & own.keys():
+            if own[name].path or own[name].like:
+                raise InputError(f"methods.{name}: a built-in method has this name; give yours another")
+        for name in own.keys() - self.built_in.keys():
+            if not (own[name].path or own[name].like):
+                raise InputError(
+                    f"methods.{name} needs a `class`, or: {unknown('method', name, self.built_in)}"
+                )
+
+    def layers(self, name: str, visited: tuple[str, ...] = ()) -> list[Method]:
+        """The definitions that make up a method. Later ones win."""
+        layers = [table[name] for table in (self.built_in, self.own) if name in table]
+        if not layers:
+            raise InputError(unknown("method", name, self.built_in | self.own))
+        if name in visited:
+            raise InputError(f"methods.{name}: `like` goes round in a circle")
+        return (self.layers(layers[0].like, (*visited, name)) if layers[0].like else []) + layers
+
+    def definition(self, name: str) -> Method:
+        given = {key: getattr(layer, key) for layer in self.layers(name) for key in layer.model_fields_set}
+        return Method.model_construct(**given)
+
+    def params(self, name: str, dataset: str = "", long_series: bool = False) -> dict[str, Any]:
+        params: dict[str, Any] = {}
+        for layer in self.layers(name):
+            params |= layer.params | (layer.long_series_params if long_series else {})
+            params |= layer.dataset_params.get(dataset, {})
+        return params
+
+    def overrides(self, name: str) -> dict[str, Any]:
+        """What the suite changed of a built-in method."""
+        changed: dict[str, Any] = {}
+        for layer in self.layers(name) if name in self.built_in else ():
+            if any(layer is own for own in self.own.values()):
+                changed |= layer.params | layer.long_series_params | layer.dataset_params
+        return changed
+
+
+def _mapping(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: this is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: a suite is a mapping of sections, such as `classification: ...`")
+    return content
+
+
+def _extended(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in visited:
+        raise InputError(f"{path}: `extends` goes round in a circle")
+    content = _mapping(path)
+    datasets = content.get("datasets")
+    for spec in datasets.values() if isinstance(datasets, dict) else ():
+        for key in FILE_KEYS:
+            if isinstance(spec, dict) and isinstance(spec.get(key), str):
+                spec[key] = str((path.parent / Path(spec[key]).expanduser()).absolute())
+    if not isinstance(content.get("extends"), str):
+        return content
+    return _merged(
+        _extended(suite_file(content["extends"], path.parent), (*visited, path.resolve())), content
+    )
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    """Mappings merge key by key. Anything else, a list or null too, replaces."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+
+
+def _explain(error: Any) -> str:
+    place = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        return f"{place}: {unknown('key', str(error['loc'][-1]), _keys(Strict) - {str(error['loc'][-1])})}"
+    return f"{place}: {error['msg']}"
+
+
+def _keys(model: type[BaseModel]) -> set[str]:
+    own = {field.alias or name for name, field in model.model_fields.items()}
+    return own.union(*map(_keys, model.__subclasses__()))

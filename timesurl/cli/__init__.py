@@ -1,0 +1,24 @@
+"""The `timesurl` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
+
+import typer
+
+from timesurl.cli import runs
+from timesurl.errors import explained
+
+app = typer.Typer(
+    help="Time-series representations for your own files, and the benchmark that measures them.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+_PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command(context_settings=_PASS_ON)(runs.run)
+app.command("list")(runs.list_names)
+for command in (runs.status, runs.track, runs.report, runs.ui):
+    app.command()(command)
+
+
+def main() -> None:
+    with explained():
+        app(prog_name="timesurl")

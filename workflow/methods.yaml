@@ -1,0 +1,64 @@
+# The built-in methods, defined exactly as a suite's own are. `cost` only sizes jobs.
+timesurl:
+  class: timesurl.TimesURL
+  long_series_params: {max_length: 256}
+  cost: {fixed: 2, window: 1.7e-4, window_squared: 1.7e-7, every: 1.0e-5, pretrains: true}
+timesurl-no-mixing: {like: timesurl, params: {mix_share: 0.0}}
+timesurl-no-instance-universum: {like: timesurl, params: {instance_universum: false}}
+timesurl-no-temporal-universum: {like: timesurl, params: {temporal_universum: false}}
+timesurl-no-universum: {like: timesurl, params: {instance_universum: false, temporal_universum: false}}
+timesurl-no-reconstruction: {like: timesurl, params: {reconstruction_weight: 0.0}}
+
+ts2vec:
+  class: baselines.ts2vec.TS2Vec
+  long_series_params: {max_length: 256}
+  cost: {fixed: 2, window: 1.5e-4, window_squared: 1.2e-7, every: 1.0e-5, pretrains: true}
+infots:
+  class: baselines.infots.InfoTS
+  long_series_params: {max_length: 256}
+  cost: {fixed: 10, train: 1.0e-2, every: 1.0e-5, steps: 1000, pretrains: true}
+tloss:
+  class: baselines.tloss.TLoss
+  cost: {fixed: 30, window: 5.0e-4, every: 1.0e-5, steps: 1500, pretrains: true}
+tnc:
+  class: baselines.tnc.TNC
+  cost: {fixed: 20, train: 5.0e-3, every: 1.0e-5, steps: 1500, pretrains: true}
+tstcc:
+  class: baselines.tstcc.TSTCC
+  cost: {fixed: 5, train: 1.0e-3, every: 1.0e-5, steps: 300, pretrains: true}
+tst:
+  class: baselines.tst.TST
+  cost: {fixed: 10, train: 2.0e-2, every: 3.0e-5, steps: 1000, pretrains: true}
+cost:
+  class: baselines.cost.CoST
+  cost: {fixed: 400, every: 2.0e-3, steps: 200, pretrains: true}
+dtw: {class: baselines.dtw.DTW, deterministic: true, cost: {fixed: 2, pairs: 4.0e-9}}
+
+informer:
+  class: baselines.informer.Informer
+  per_horizon: true
+  dataset_params:  # horizon: [input length, start length]. The class's default is ETTh1's.
+    ETTh2: {lengths: {"24": [48, 48], "48": [96, 96], "168": [336, 336], "336": [336, 168], "720": [336, 336]}}
+    ETTm1: {lengths: {"48": [96, 48], "672": [384, 384]}}
+    Electricity: {lengths: {"24": [48, 48], "48": [96, 48], "720": [336, 336]}}
+    Weather: {lengths: {"48": [720, 168], "168": [168, 168], "336": [336, 336], "720": [720, 336]}}
+  cost: {fixed: 10, train: 1.0, steps: 1500}
+logtrans: {class: baselines.logtrans.LogTrans, per_horizon: true, cost: {fixed: 10, train: 0.5, steps: 1500}}
+nbeats: {class: baselines.nbeats.NBeats, per_horizon: true, cost: {fixed: 5, train: 3.0e-3, steps: 3000}}
+tcn: {class: baselines.tcn.TCN, per_horizon: true, cost: {fixed: 10, train: 3.0e-2, steps: 3000}}
+
+spot: {class: baselines.spot.SPOT, deterministic: true, cost: {every: 3.0e-5}}
+dspot: {class: baselines.spot.DSPOT, deterministic: true, cost: {every: 3.0e-5}}
+donut: {class: baselines.donut.Donut, cost: {train: 3.0e-3, every: 1.0e-4, steps: 5000}}
+sr:
+  class: baselines.sr.SpectralResidual
+  deterministic: true
+  dataset_params: {Yahoo: {window: 64}}
+  cost: {every: 1.0e-4}
+
+untrained: {class: timesurl.TimesURL, params: {n_steps: 0}, cost: {every: 1.0e-5}}
+minirocket: {class: baselines.minirocket.MiniRocket, cost: {fixed: 2, every: 1.0e-5}}
+last-value: {class: baselines.controls.LastValue, deterministic: true, cost: {fixed: 0.1}}
+linear: {class: baselines.controls.Linear, deterministic: true, cost: {fixed: 0.5}}
+interpolation: {class: baselines.controls.Interpolation, deterministic: true, cost: {fixed: 0.1}}
+random: {class: baselines.controls.Random, cost: {every: 2.0e-5}}

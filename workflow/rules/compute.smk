@@ -1,0 +1,41 @@
+localrules:
+    download,
+    download_dataset,
+
+
+rule download:
+    input:
+        [FINGERPRINTS.path(data) for data in plan.available],
+
+
+# The data files are not outputs, because Snakemake deletes a failed job's outputs.
+rule download_dataset:
+    output:
+        FINGERPRINTS.path("{data}"),
+    log:
+        LOGS / "download-{data}.log",
+    retries: 0
+    shell:
+        "{PYTHON:q} timesurl.bench download {settings.plan_file:q} {wildcards.data:q} > {log:q} 2>&1"
+
+
+for stage in ("pretrain", "evaluate"):
+
+    rule:
+        name:
+            stage
+        input:
+            prerequisites,
+        output:
+            touch(WORK / f"{stage}-{{job}}.done"),
+        log:
+            LOGS / f"{stage}-{{job}}.log",
+        threads: 1
+        resources:
+            **SLURM,
+            **GPU,
+            mem_mb=memory_mb,
+            runtime=minutes,
+        shell:
+            "NUMBA_NUM_THREADS={threads} "
+            "{PYTHON:q} timesurl.bench {rule} {settings.plan_file:q} {wildcards.job} > {log:q} 2>&1"
