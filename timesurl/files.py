@@ -1,6 +1,7 @@
-"""Writing a file so that readers see all of it or none of it."""
+"""Writing files safely: whole or not at all, and with text that stays text."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,3 +20,9 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def spreadsheet_text(item: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers stay as they are."""
+    risky = isinstance(item, str) and re.match(r"\s*[-=+@]", item) and not re.fullmatch(r"[-+][\d.]+", item)
+    return f"'{item}" if risky else item

@@ -2,7 +2,7 @@
 
 import typer
 
-from timesurl.cli import runs
+from timesurl.cli import own_files, runs
 from timesurl.errors import explained
 
 app = typer.Typer(
@@ -12,6 +12,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+for name in ("fit", "embed", "classify", "forecast", "impute", "detect"):
+    app.command()(getattr(own_files, name))
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_ON)(runs.run)
 app.command("list")(runs.list_names)

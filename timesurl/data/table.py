@@ -117,13 +117,19 @@ class Table:
         return "\n".join(self.columns[name].tolist()) if self.columns[name].dtype.kind == "T" else ""
 
 
+class MissingColumn(InputError):
+    def __init__(self, name: object, names: Sequence[str], source: Path) -> None:
+        super().__init__(
+            f"{source}: {str(name)!r} does not name one of the columns, which are {listed(names)}."
+        )
+        self.name = name
+
+
 def find_name(name: object, names: Sequence[str], source: Path) -> str:
     """The one of `names` that is meant, whatever its case and spacing."""
     matches = [name] if name in names else [one for one in names if cells.plain(one) == cells.plain(name)]
     if len(matches) != 1:
-        raise InputError(
-            f"{source}: {str(name)!r} does not name one of the columns, which are {listed(names)}."
-        )
+        raise MissingColumn(name, names, source)
     return str(matches[0])
 
 

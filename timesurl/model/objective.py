@@ -40,8 +40,10 @@ class Objective(nn.Module):
         views = [(left, left.shape[1] - overlap), (frequency_mix(right, recipe.mix_share), 0)]
         crops = [Crop(x, torch.rand_like(x[..., 0]) >= LATENT_MASK, start) for x, start in views]
         if recipe.reconstruction_weight:
-            holed = [crop._replace(values=self._hide(crop.values)) for crop in crops]
-            crops = holed if recipe.shared_pass else crops + [crop._replace(keep=None) for crop in holed]
+            hidden = [self._hidden_cells(crop) for crop in crops]
+            if not recipe.shared_pass:
+                pairs = zip(views, hidden, strict=True)
+                crops += [Crop(x.masked_fill(cells, torch.nan), None, start) for (x, start), cells in pairs]
         z = self.encoder.encode_crops(crops, overlap).unflatten(1, (len(crops), -1))
         universums = draw_universums(
             overlap,
@@ -54,7 +56,7 @@ class Objective(nn.Module):
         if not recipe.reconstruction_weight:
             return {"loss": contrast, "proxy_accuracy": accuracy}
         target = _overlaps(views, overlap)
-        scored = _overlaps([(crop.values, crop.start) for crop in holed], overlap).isnan() & ~target.isnan()
+        scored = _overlaps([(hidden[0], views[0][1]), (hidden[1], 0)], overlap) & ~target.isnan()
         error = self.reconstruction_loss(z[:, -2:].flatten(0, 2), target.flatten(0, 2), scored.flatten(0, 2))
         return {
             "loss": contrast + recipe.reconstruction_weight * error,
@@ -62,8 +64,12 @@ class Objective(nn.Module):
             "proxy_accuracy": accuracy,
         }
 
-    def _hide(self, x: Tensor) -> Tensor:
-        return x.masked_fill(torch.rand(x.shape, device=x.device) < self.recipe.hidden_share, torch.nan)
+    def _hidden_cells(self, crop: Crop) -> Tensor:
+        draws = torch.rand(crop.values.shape, device=crop.values.device)
+        if self.recipe.shared_pass and crop.keep is not None:
+            # The masked steps are hidden already, so drawing among them leaves the contrast as it is.
+            return (draws < self.recipe.hidden_share / LATENT_MASK) & ~crop.keep[..., None]
+        return draws < self.recipe.hidden_share
 
     def reconstruction_loss(self, z: Tensor, target: Tensor, scored: Tensor) -> Tensor:
         """Mean squared error on the `scored` cells of `target`, (steps, channels)."""

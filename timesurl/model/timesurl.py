@@ -28,9 +28,9 @@ class TimesURL(ContrastiveEncoder):
     mix_share : the share of frequency components taken from another series, at most 0.5.
     instance_universum, temporal_universum : whether each loss has Universums as extra negatives.
     reconstruction_weight : alpha of equation 7. 0 switches reconstruction off.
-    hidden_share : the share of cells hidden for reconstruction.
+    hidden_share : the share of cells hidden for reconstruction, at most 0.5.
     decoder_width : the hidden width of the decoder.
-    shared_pass : whether one encoder pass serves contrast and reconstruction. The paper has two.
+    shared_pass : draw those cells among the steps that the contrast masks, so that one pass serves both.
     crop_sizes : how many crop lengths there are to draw from. None allows every length, and is slower.
     precision : of training. "auto" is "bfloat16" on hardware that has it, else "float32".
     random_state : the seed. On one kind of CPU it repeats a result exactly.
@@ -74,7 +74,7 @@ class TimesURL(ContrastiveEncoder):
 
     def _recipe(self) -> Recipe:
         check_scalar(self.mix_share, "mix_share", Real, min_val=0, max_val=0.5)
-        check_scalar(self.hidden_share, "hidden_share", Real, min_val=0, max_val=1)
+        check_scalar(self.hidden_share, "hidden_share", Real, min_val=0, max_val=0.5)
         check_scalar(self.reconstruction_weight, "reconstruction_weight", Real, min_val=0)
         check_scalar(self.decoder_width, "decoder_width", Integral, min_val=1)
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})

@@ -59,6 +59,9 @@ def conditions(scores: Scores, datasets: Collection[str]) -> list[str]:
     if changes:
         stated = "; ".join(f"{', '.join(methods)} with {params}" for params, methods in changes.items())
         notes.append(f"Not the default settings: this suite runs {stated}.")
+    options = scores.results.options.get(scores.task, {})
+    if options.get("validation"):
+        notes.append("These are scores on validation spans, for choosing settings. No test span was read.")
     if tuned := [name for name in scores.results.tuning_sets if name in datasets]:
         notes.append(
             f"Test scores on {len(tuned)} of these data sets guided the default settings, so they are no "

@@ -127,7 +127,7 @@ class Scores:
 
     def printed(self, name: str, metric: str = "") -> dict[Unit, float]:
         """A published column, where it is about the same data: a user's file may share a built-in's name."""
-        if self.multivariate:
+        if self.multivariate or self.results.options.get(self.task, {}).get("validation"):
             return {}
         task = "classification" if self.task == "ablation" else self.task
         column = published.figures(task).get((name, metric or self.metric), {})

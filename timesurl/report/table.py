@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from itertools import product
 from math import ceil
 
+from timesurl.files import spreadsheet_text
+
 
 @dataclass(frozen=True)
 class Number:
@@ -69,10 +71,7 @@ def from_records(name: str, title: str, columns: list[str], blocks: list[list[Ro
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """CSV in which a spreadsheet takes no string for a formula: such a string gets a leading apostrophe."""
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(
-        [f"'{item}" if isinstance(item, str) and re.match(r"\s*[-=+@]", item) else item for item in row]
-        for row in rows
-    )
+    csv.writer(out, lineterminator="\n").writerows(map(spreadsheet_text, row) for row in rows)
     return out.getvalue()
 
 

@@ -1,5 +1,6 @@
 """Streaming anomaly detection (Table 4): learn from each series' first half, alarm on the second."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from timesurl.tasks.interfaces import Detector, Outcome, StepEncoder, checked, e
 from timesurl.tasks.views import monitored_view
 
 TRAILING = 21
+FEWEST_TRAINING_POINTS = 2 * TRAILING
 DEVIATIONS = 4
 VUS_BUFFER = 20
 
@@ -27,6 +29,7 @@ class Detection:
     scores: np.ndarray
     threshold: float
     alarms: np.ndarray
+    training_scores: np.ndarray  # of the points before `span`; NaN where the method gives none
 
 
 def is_direct(method: Any) -> bool:
@@ -46,13 +49,15 @@ def encoder_scores(encoder: Any, values: np.ndarray) -> np.ndarray:
     )
     distance = np.concatenate([np.abs(seen - masked).sum(axis=1, dtype=np.float64) for seen, masked in pairs])
     usual = np.convolve(distance[:-1], np.full(TRAILING, 1 / TRAILING), mode="valid")
-    return np.concatenate([np.zeros(TRAILING), (distance[TRAILING:] - usual) / np.maximum(usual, 1e-12)])
+    return np.concatenate(
+        [np.full(TRAILING, np.nan), (distance[TRAILING:] - usual) / np.maximum(usual, 1e-12)]
+    )
 
 
 def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = False) -> Detection:
     values, split = monitored_view(series, validation)
-    if split < 2 * TRAILING:
-        raise Unsupported(f"{series.name} has {split} training points, and {2 * TRAILING} are needed")
+    if split < FEWEST_TRAINING_POINTS:
+        raise Unsupported(f"{series.name} has {split} training points, and needs {FEWEST_TRAINING_POINTS}")
     if is_direct(method):
         detector = clone(method, safe=False)
         detector.fit(values[:split].copy(), series.labels[:split].copy())
@@ -60,34 +65,31 @@ def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = 
         def score(part: np.ndarray) -> np.ndarray:
             return checked(detector.score(part.copy()), part.shape, "score").astype(np.float64)
 
-        threshold = detector.threshold_ if hasattr(detector, "threshold_") else _limit(score(values[:split]))
+        threshold = getattr(detector, "threshold_", None)
+        early = score(values[:split]) if threshold is None else np.full(split, np.nan)
         scores = score(values[split:])
     else:
-        scores = encoder_scores(method, values)
-        threshold, scores = _limit(scores[TRAILING:split]), scores[split:]
+        threshold = None
+        early, scores = np.split(encoder_scores(method, values), [split])
+    if threshold is None:
+        threshold = np.nanmean(early) + DEVIATIONS * np.nanstd(early)
     span = slice(split, len(values))
-    return Detection(
-        span, scores, float(threshold), thin_alarms(scores > threshold, series.ticks[span], delay)
-    )
+    alarms = thin_alarms(scores > threshold, series.ticks[span], delay)
+    return Detection(span, scores, float(threshold), alarms, early)
 
 
-def _limit(training_scores: np.ndarray) -> float:
-    return float(training_scores.mean() + DEVIATIONS * training_scores.std())
-
-
-def pooled_metrics(data: AnomalySet, detections: list[Detection]) -> dict[str, float]:
+def pooled_metrics(
+    parts: Sequence[tuple[np.ndarray, ...]], scores: np.ndarray, delay: int
+) -> dict[str, float]:
+    """Each part is a series' alarms, labels and ticks; `scores` are those of all the parts in turn."""
     # Imported here, so that the other tasks run where aeon is not installed.
     from aeon.benchmarking.metrics.anomaly_detection import range_pr_vus_score
 
-    parts = [
-        (found.alarms, series.labels[found.span], series.ticks[found.span])
-        for series, found in zip(data.series, detections, strict=True)
-    ]
     alarms, labels, _ = (np.concatenate(column) for column in zip(*parts, strict=True))
     if not labels.any():
         raise Unsupported("the scored part of the series has no labelled anomaly")
-    scores = np.concatenate([found.scores for found in detections])
-    precision, recall, f1 = f1_scores(*np.sum([adjusted_counts(*part, data.delay) for part in parts], axis=0))
+    counts = [adjusted_counts(alarms, labels, ticks, delay) for alarms, labels, ticks in parts]
+    precision, recall, f1 = f1_scores(*np.sum(counts, axis=0))
     return {
         "f1_adjusted": f1,
         "precision_adjusted": precision,
@@ -99,11 +101,10 @@ def pooled_metrics(data: AnomalySet, detections: list[Detection]) -> dict[str, f
 
 
 def evaluate(method: Any, data: AnomalySet, seed: int, *, validation: bool = False) -> Outcome:
-    detections = [detect(method, series, data.delay, validation) for series in data.series]
-    metrics = pooled_metrics(data, detections)
-    series, found = next(
-        pair for pair in zip(data.series, detections, strict=True) if pair[0].labels[pair[1].span].any()
-    )
+    pairs = [(series, detect(method, series, data.delay, validation)) for series in data.series]
+    parts = [(found.alarms, series.labels[found.span], series.ticks[found.span]) for series, found in pairs]
+    metrics = pooled_metrics(parts, np.concatenate([found.scores for _, found in pairs]), data.delay)
+    series, found = next((series, found) for series, found in pairs if series.labels[found.span].any())
     values, labels = series.values[found.span], series.labels[found.span]
     first = int(labels.argmax())
     shown = slice(max(first - 150, 0), first + 150)

@@ -1,6 +1,7 @@
 """Imputation (Table 2): fill randomly hidden cells of disjoint test windows, on the standardised scale."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ WINDOW = 96
 TRAINING_WINDOWS = 512
 
 Filler = Callable[[np.ndarray], np.ndarray]  # windows with NaN -> the same shape, complete
+Hider = Callable[[np.ndarray, np.random.Generator], np.ndarray]  # windows -> with more NaN
 
 
 def is_direct(method: Any) -> bool:
@@ -32,11 +34,11 @@ def disjoint_windows(span: np.ndarray) -> np.ndarray:
     return span[: len(span) // WINDOW * WINDOW].reshape(-1, WINDOW, span.shape[1])
 
 
-def hide(windows: np.ndarray, ratio: float, generator: np.random.Generator) -> np.ndarray:
+def hide(windows: np.ndarray, generator: np.random.Generator, ratio: float) -> np.ndarray:
     return np.where(generator.random(windows.shape) < ratio, np.float32(np.nan), windows)
 
 
-def fit_filler(method: Any, view: SeriesView, ratio: float, seed: int) -> Filler:
+def fit_filler(method: Any, view: SeriesView, hider: Hider, seed: int) -> Filler:
     """Fit an imputer, or an MLP on a pretrained encoder's vectors and the mask."""
     train = view.values[view.train]
     if is_direct(method):
@@ -50,7 +52,7 @@ def fit_filler(method: Any, view: SeriesView, ratio: float, seed: int) -> Filler
         return np.concatenate([vectors, np.isnan(holed)], axis=2, dtype=np.float32)
 
     def examples(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        holed = hide(windows, ratio, generator)
+        holed = hider(windows, generator)
         targets = np.where(np.isnan(holed), windows, np.nan)
         wanted = ~np.isnan(targets).all(axis=2)
         return features(holed)[wanted], targets[wanted]
@@ -61,18 +63,23 @@ def fit_filler(method: Any, view: SeriesView, ratio: float, seed: int) -> Filler
     return lambda windows: mlp(features(windows))
 
 
-def score(fill: Filler, view: SeriesView, ratio: float) -> tuple[dict[str, float], dict[str, Any]]:
+def score(fill: Filler, view: SeriesView, hider: Hider) -> tuple[dict[str, float], dict[str, Any]]:
     """The errors, and one channel of the first window as an example."""
     truth = disjoint_windows(view.values[view.test])
-    holed = hide(truth, ratio, np.random.default_rng(0))  # the same masks for every method and seed
+    holed = hider(truth, np.random.default_rng(0))  # the same masks for every method and seed
     hidden = np.isnan(holed)
     filled = np.where(hidden, fill(holed), truth)
     example = excerpt(truth=truth[0, :, -1], hidden=hidden[0, :, -1], filled=filled[0, :, -1])
-    return mean_errors([(filled - truth)[hidden]]), example | {"ratio": ratio}
+    return mean_errors([(filled - truth)[hidden]]), example
 
 
 def evaluate(method: Any, data: LongSeries, seed: int, *, validation: bool = False) -> Outcome:
     view = imputation_view(data)
     view = view.for_validation() if validation else view
-    scores = {str(ratio): score(fit_filler(method, view, ratio, seed), view, ratio) for ratio in RATIOS}
-    return Outcome({ratio: errors for ratio, (errors, _) in scores.items()}, scores["0.25"][1])
+    outcome = Outcome({})
+    for ratio in RATIOS:
+        hider = partial(hide, ratio=ratio)
+        outcome.metrics[str(ratio)], example = score(fit_filler(method, view, hider, seed), view, hider)
+        if ratio == 0.25:
+            outcome.example.update(example, ratio=ratio)
+    return outcome

@@ -91,4 +91,4 @@ def pretraining_input(
         views = (monitored_view(series, validation) for series in data.series)
         return as_series([values[:split] for values, split in views]).astype(np.float32)
     view = forecasting_view(data, multivariate) if task == "forecasting" else imputation_view(data)
-    return view.values[None, view.train]
+    return view.values[None, view.train].copy()

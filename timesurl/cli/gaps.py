@@ -1,0 +1,84 @@
+"""`timesurl impute`."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import typer
+from numpy.lib.stride_tricks import sliding_window_view
+
+from timesurl.cli import plots
+from timesurl.cli.options import Common
+from timesurl.cli.workbench import (
+    as_long_series,
+    contenders,
+    create,
+    print_scores,
+    read_series,
+    working_on,
+    write_table,
+)
+from timesurl.errors import InputError
+from timesurl.tasks.imputation import RATIOS, WINDOW, Filler, Hider, fit_filler, hide, is_direct, score
+from timesurl.tasks.views import imputation_view
+
+SHORTEST = 5 * WINDOW  # the validation and test spans each need a window
+
+
+def impute(common: Common, file: Path) -> None:
+    timeline = read_series(common, file)
+    frame = timeline.frame
+    missing = frame.isna().to_numpy()
+    with working_on(file):
+        view, hider = imputation_view(as_long_series(timeline)), _like_own_gaps(missing)
+        fillers = {}
+        for name in contenders(common, "interpolation"):
+            method = create(common, name, long_series=True)
+            if not is_direct(method):
+                if len(frame) < SHORTEST:
+                    raise InputError(
+                        f"the series is too short: it has {len(frame)} steps, and {name} needs {SHORTEST}; "
+                        "--method interpolation needs none"
+                    )
+                method.fit(view.values[None, view.train])
+            fillers[name] = fit_filler(method, view, hider, common.seed)
+        if len(frame) >= SHORTEST:
+            scores = {name: score(fill, view, hider)[0] for name, fill in fillers.items()}
+            print_scores(
+                "On gaps like the file's own, cut into its last fifth, in standard deviations:", scores
+            )
+        fill = fillers[common.method]
+        direct = is_direct(create(common, common.method))
+        estimates = fill(view.values[None])[0] if direct else _fill_by_windows(fill, view.values)
+    filled = pd.DataFrame(estimates * view.scale + view.mean, frame.index, frame.columns)
+    typer.echo(f"Filled {missing.sum():,} of {missing.size:,} cells.")
+    write_table(common.output, frame.where(~missing, filled), timeline.extra)
+    if common.plot:
+        plots.series(common.plot_file, frame, filled.where(missing), "filled")
+
+
+def _like_own_gaps(missing: np.ndarray) -> Hider:
+    """Outages hide whole rows for hours. Learning and scoring on scattered cells would say little of them."""
+    counts = np.convolve(missing.sum(axis=1), np.ones(WINDOW), mode="valid")
+    starts = np.flatnonzero((counts > 0) & (counts < WINDOW * missing.shape[1]))
+    if len(missing) < WINDOW or not len(starts):
+        return partial(hide, ratio=RATIOS[0])
+    patterns = sliding_window_view(missing, WINDOW, axis=0).swapaxes(1, 2)
+    return lambda windows, generator: np.where(
+        patterns[generator.choice(starts, len(windows))], np.float32(np.nan), windows
+    )
+
+
+def _fill_by_windows(fill: Filler, values: np.ndarray) -> np.ndarray:
+    """Each step is taken from the window that has it nearest the middle."""
+    filled = values.copy()
+    rows = np.flatnonzero(np.isnan(values).any(axis=1))
+    stride = WINDOW // 4
+    starts = ((rows - WINDOW // 2 + stride // 2) // stride * stride).clip(0, len(values) - WINDOW)
+    for first in range(0, len(rows), 1024):
+        part = slice(first, first + 1024)
+        distinct, which = np.unique(starts[part], return_inverse=True)
+        windows = fill(values[distinct[:, None] + np.arange(WINDOW)])
+        filled[rows[part]] = windows[which, rows[part] - starts[part]]
+    return filled
