@@ -30,6 +30,7 @@ def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> Suit
             raise TimesURLError(f"MLflow has no run for {names}; `timesurl report` copies it in and reports")
         metrics = run_metrics(runs[state.id])
         fitted = pretrainings.get(record["pretraining"]) or {}
+        clock = "cpu_seconds" if record["device"] == "cpu" else "seconds"  # busy neighbours do not count
         cells.append(
             CellResult(
                 *names,
@@ -39,7 +40,7 @@ def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> Suit
                 example=record["example"],
                 curves=fitted.get("curves", {}) if state.dataset in ILLUSTRATED else {},
                 params=cell.params,
-                seconds=round(record["seconds"] + fitted.get("seconds", 0), 3),
+                seconds=round(sum(part.get(clock, 0) for part in (record, fitted)), 3),
                 peak_memory_mb=max(record["peak_memory_mb"], fitted.get("peak_memory_mb", 0)),
                 **{
                     name: record[name] for name in ("device", "precision", "code_version", "data_fingerprint")

@@ -183,7 +183,8 @@ def _measured() -> Iterator[Record]:
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")  # Linux then forgets the earlier cells' peak
     usage: Record = {}
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     yield usage
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     usage.update(seconds=round(time.perf_counter() - start, 3), peak_memory_mb=round(peak))
+    usage.update(cpu_seconds=round(time.process_time() - cpu_start, 3))

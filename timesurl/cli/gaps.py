@@ -52,6 +52,8 @@ def impute(common: Common, file: Path) -> None:
         direct = is_direct(create(common, common.method))
         estimates = fill(view.values[None])[0] if direct else _fill_by_windows(fill, view.values)
     filled = pd.DataFrame(estimates * view.scale + view.mean, frame.index, frame.columns)
+    constant = frame.nunique() == 1  # no estimate is better than the one value
+    filled.loc[:, constant] = frame.loc[:, constant].max().to_numpy()
     typer.echo(f"Filled {missing.sum():,} of {missing.size:,} cells.")
     write_table(common.output, frame.where(~missing, filled), timeline.extra)
     if common.plot:

@@ -1,0 +1,1 @@
+"""Speed and memory measurements. Each prints a Markdown table of ratios taken in one run."""

@@ -1,0 +1,166 @@
+"""The stages of a run, called in one process: what reruns, what is repaired, and what MLflow holds."""
+
+import resource
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.bench.conftest import forget_code
+from tests.bench.helpers import fits, write_suite
+from timesurl.bench import tracking
+from timesurl.bench.fingerprints import download
+from timesurl.bench.planner import make_plan
+from timesurl.bench.progress import cell_states
+from timesurl.bench.publish import track_suite, write_results
+from timesurl.bench.runner import run_job
+from timesurl.bench.settings import Settings
+from timesurl.bench.store import Store
+from timesurl.errors import InputError, TimesURLError
+from timesurl.results import SuiteResults
+
+
+@pytest.fixture(autouse=True)
+def own_mlflow(lab, monkeypatch):
+    # MLflow caches connections by address, and the default address is relative.
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{lab}/mlflow.db")
+
+
+def planned():
+    forget_code()
+    plan = make_plan(Settings(suite="suite.yaml"))
+    for key in plan.available:
+        download(plan, key)
+    return plan
+
+
+def compute():
+    """Return the plan, and how many fits it took."""
+    plan, before = planned(), len(fits())
+    for name in plan.jobs:
+        with suppress(TimesURLError):
+            run_job(plan, name)
+    return plan, len(fits()) - before
+
+
+def statuses(plan):
+    return {(state.cell.method, state.dataset): state.status for state in cell_states(plan)}
+
+
+def runs(plan):
+    with tracking.connection() as client:
+        return list(tracking.tracked_runs(client, plan.name))
+
+
+def test_a_change_reruns_just_its_dependants_and_tables_never_mix():
+    write_suite({"x": {}, "y": {"width": 2}})
+    assert compute()[1] == 4 and compute()[1] == 0
+    write_results(planned(), track_first=True)
+    write_suite({"x": {}, "y": {"width": 3}})
+    cells = SuiteResults.read(write_results(planned(), track_first=True)).cells
+    assert [cell.status for cell in cells] == ["done", "done", "pending", "pending"]
+    assert compute()[1] == 2
+    data = Path("a_TRAIN.tsv")
+    data.write_bytes(data.read_bytes().replace(b"\n", b"\r\n"))
+    assert compute()[1] == 0
+    data.write_bytes(data.read_bytes().replace(b"7", b"8"))
+    assert compute()[1] == 2
+    Path("toy_parts.py").write_text("def features(X):\n    return 2 * X[:, :, 0]\n")
+    assert compute()[1] == 4
+
+
+@pytest.mark.parametrize(("file", "old", "new"), [("toy_parts.py", "0]", "-1]"), ("a_TEST.tsv", "7", "8")])
+def test_a_change_during_a_run_is_not_stored_under_the_old_key(file, old, new):
+    write_suite({"x": {}})
+    plan = planned()
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+    forget_code()
+    with pytest.raises(TimesURLError, match="changed since the run began"):
+        run_job(plan, next(iter(plan.jobs)))
+    assert statuses(plan)["x", "a"] == "failed"
+
+
+def test_sections_share_checkpoints():
+    transfer = {"sources": ["a"], "targets": ["b"], "methods": ["x"]}
+    write_suite({"x": {}}, transfer=transfer, ablation={"datasets": ["a"], "methods": ["x"]})
+    plan, count = compute()
+    cells = SuiteResults.read(write_results(plan, track_first=True)).cells
+    assert count == 2 and [list(cell.metrics) for cell in cells if cell.task == "transfer"] == [["a"], ["b"]]
+
+
+def test_damaged_records_and_checkpoints_are_repaired():
+    write_suite({"x": {}})
+    plan, _ = compute()
+    store, before = Store(plan.results), cell_states(plan)
+    first, second = (store.records.path(state.key) for state in before)
+    first.write_text(first.read_text()[:50])
+    second.write_text(second.read_text().replace('"accuracy": 0', '"accuracy": 1'))
+    store.checkpoint(before[0].record["pretraining"]).write_bytes(b"rot")
+    assert set(statuses(plan).values()) == {"pending"}
+    assert compute()[1] == 1
+    assert [state.record["metrics"] for state in cell_states(plan)] == [
+        state.record["metrics"] for state in before
+    ]
+
+
+def test_a_newer_record_format_is_left_alone():
+    write_suite({"x": {}})
+    plan, _ = compute()
+    path = Store(plan.results).records.path(cell_states(plan)[0].key)
+    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 2'))
+    with pytest.raises(InputError, match="newer release"):
+        cell_states(plan)
+
+
+def test_a_write_that_does_not_fit_leaves_nothing_and_a_rerun_finishes():
+    write_suite({"x": {"width": 4000}})
+    plan, limits = planned(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
+    try:
+        with pytest.raises(TimesURLError, match="OSError"):
+            run_job(plan, next(iter(plan.jobs)))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(Path("results/store/checkpoints").iterdir())
+    assert set(statuses(compute()[0]).values()) == {"done"}
+
+
+def test_a_cell_that_killed_its_job_goes_last():
+    write_suite({"x": {"script": "raise KeyboardInterrupt"}, "y": {}, "z": {"width": 2}}, cost={"fixed": 0.1})
+    plan = planned()
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            run_job(plan, next(iter(plan.jobs)))
+    assert [status for (method, _), status in statuses(plan).items() if method != "x"] == ["done"] * 4
+
+
+def test_tracking_is_idempotent_paged_and_survives_a_kill(monkeypatch):
+    monkeypatch.setattr(tracking, "PAGE", 3)
+    write_suite(
+        {
+            "x": {"script": "self.curves_ = {'loss': [3, 2, 1]}"},
+            "bad": {"script": "assert Path('ok').exists()"},
+        }
+    )
+    plan, _ = compute()
+    with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
+        killed.setattr(tracking.MlflowClient, "set_terminated", lambda *_: 1 / 0)
+        track_suite(plan)
+    assert track_suite(plan) == 6 and track_suite(plan) == 0
+    assert sorted(run.info.status for run in runs(plan)) == ["FAILED"] * 2 + ["FINISHED"] * 4
+    Path("ok").touch()
+    assert track_suite(compute()[0]) == 4
+    assert [run.info.status for run in runs(plan)] == ["FINISHED"] * 8
+    found = {
+        (run.data.tags["stage"], run.data.tags["method"], run.data.tags["dataset"]): run for run in runs(plan)
+    }
+    result, pretraining = found["evaluate", "x", "a"], found["pretrain", "x", "a"]
+    assert (result.data.tags["task"], result.data.tags["seed"]) == ("classification", "0")
+    with tracking.connection() as client:
+        assert [point.value for point in client.get_metric_history(pretraining.info.run_id, "loss")] == [
+            3,
+            2,
+            1,
+        ]
+        client.log_metric(result.info.run_id, "accuracy", 0.125)
+    assert SuiteResults.read(write_results(plan)).cells[0].metrics == {"": {"accuracy": 0.125}}

@@ -1,0 +1,153 @@
+"""The real workflow, as a user starts it."""
+
+import os
+import random
+import shutil
+import signal
+import socket
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.bench.helpers import DATASETS, SNAKEMAKE, TIMESURL, call, fits, metrics, run, write_suite
+from timesurl.bench.settings import WORKFLOW_ROOT
+
+KILLS = int(os.getenv("TIMESURL_TEST_KILLS", "3"))
+
+
+def start(*command, **environment):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, env=os.environ | environment, start_new_session=True, **quiet)
+
+
+def kill(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None
+        time.sleep(0.05)
+
+
+def mlflow_runs():
+    with closing(sqlite3.connect("mlflow.db")) as database:
+        return sorted(database.execute("SELECT name, status FROM runs WHERE lifecycle_stage = 'active'"))
+
+
+def test_odd_names_stay_text_and_only_what_is_lost_is_redone(lab):
+    name, folder = "=a <b> 'c\" 5%_$(touch hacked)", "re sults '$(touch hacked)' #1"
+    section = {"datasets": [name], "methods": [name]}
+    anomaly = {"datasets": ["Yahoo"], "methods": ["random"]}
+    write_suite({name: {}}, datasets={name: DATASETS["a"]}, classification=section, anomaly=anomaly)
+    with socket.socket() as dead:  # bound, so it is ours, but not listening
+        dead.bind(("127.0.0.1", 0))
+        server = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{dead.getsockname()[1]}"}
+        assert "MLflow's store" in run(
+            f"--results={folder}", ok=False, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0", **server
+        )
+    assert len(fits()) == 1
+    run(f"--results={folder}")
+    outputs, tracked = Path(folder) / "suite", mlflow_runs()
+    assert metrics(outputs)[["dataset", "method"]].values.tolist() == [[f"'{name}"] * 2]
+    assert "Yahoo S5 is not available: request access" in (outputs / "tables/table4.md").read_text()
+    assert "Nothing to be done" in run(f"--results={folder}")
+    Path("mlflow.db").unlink()
+    run(f"--results={folder}")
+    assert mlflow_runs() == tracked and len(fits()) == 1 and not list(lab.rglob("hacked"))
+
+
+def test_failing_methods_stop_nothing_else(lab):
+    write_suite({"good": {}, "bad": {"script": "raise RuntimeError('out of ideas')"}})
+    suite = Path("suite.yaml").read_text().replace("  - bad\n", "  - bad\n  - diverging\n")
+    diverging = "methods:\n  diverging: {like: timesurl, params: {n_steps: 5, learning_rate: 1e12}}\n"
+    Path("suite.yaml").write_text(suite.replace("\nmethods:\n", f"\n{diverging}"))
+    output = call(*SNAKEMAKE, "--cores=2", "--config", "suite=suite.yaml", ok=False)
+    assert metrics().method.tolist() == ["good", "good"]
+    status = call(*TIMESURL, "status", "--suite=suite.yaml")
+    assert "2 done, 4 failed, 0 pending" in status and Path(status.split("log: ")[-1].strip()).exists()
+    for text in (output, status, Path("results/suite/report.html").read_text()):
+        assert "out of ideas" in text and "the loss is not finite" in text
+
+
+def test_a_misspelt_name_stops_before_anything_is_written(lab):
+    write_suite({"x": {}}, classification={"datasets": ["GunPiont"]})
+    output = run(ok=False)
+    assert "did you mean 'GunPoint'" in output and "Traceback" not in output and not Path("results").exists()
+
+
+def test_a_live_run_keeps_its_lock_and_a_dead_one_does_not(lab):
+    write_suite({"x": {"script": "while not Path('go').exists(): time.sleep(0.1)"}})
+    first = start(*SNAKEMAKE, "--cores=1", "--config", "suite=suite.yaml")
+    try:
+        wait_for(fits, first)
+        assert "another run is live" in run(ok=False) and first.poll() is None
+    finally:
+        kill(first)
+    Path("go").touch()
+    run()
+    assert len(metrics()) == 2
+
+
+def test_kills_at_random_moments_change_nothing(lab):
+    write_suite({"x": {"script": "time.sleep(0.3)"}}, seeds=[0, 1, 2], cost={"fixed": 25})
+    began = time.monotonic()
+    run()
+    duration, expected, expected_runs = time.monotonic() - began, metrics(), mlflow_runs()
+    generator = random.Random(0)
+    for number in range(KILLS):
+        if number % 3 == 0:
+            shutil.rmtree("results")
+            Path("mlflow.db").unlink()
+        process = start(*TIMESURL, "run", "--suite=suite.yaml", "--cores=2")
+        time.sleep(generator.uniform(0.1, 0.9 - 0.2 * (number % 3)) * duration)
+        kill(process)
+        if number % 3 == 2 or number == KILLS - 1:
+            run()
+            pd.testing.assert_frame_equal(metrics(), expected)
+            assert mlflow_runs() == expected_runs
+
+
+def test_a_preempted_pretraining_resumes_to_the_same_weights(lab):
+    Path("suite.yaml").write_text(
+        "methods: {timesurl: {params: {n_steps: 150}, cost: {fixed: 100, pretrains: true}}}\n"
+        f"datasets: {DATASETS}\nclassification: {{datasets: [a]}}"
+    )
+    run("--results=calm", "--until=pretrain")
+    process = start(*TIMESURL, "run", "--suite=suite.yaml", TIMESURL_SNAPSHOT_SECONDS="0")
+    try:
+        wait_for(lambda: list(Path("results/store/snapshots").glob("[!.]*")), process)
+    finally:
+        kill(process)
+    assert not Path("results/store/checkpoints").exists()
+    run("--until=pretrain")
+    calm, resumed = (next(Path(f"{top}/store/checkpoints").iterdir()) for top in ("calm", "results"))
+    assert calm.read_bytes()[-(10**6) :] == resumed.read_bytes()[-(10**6) :]
+    assert not list(Path("results/store/snapshots").glob("[!.]*"))
+
+
+def test_the_documented_example_runs(lab):
+    """The first Python and YAML blocks of the page on own methods."""
+    page = (WORKFLOW_ROOT / "docs/own-method.md").read_text()
+    for language, file in (("python", "my_lab.py"), ("yaml", "suite.yaml")):
+        Path(file).write_text(page.split(f"```{language}\n")[1].split("```")[0])
+    run()
+    assert metrics().query("method == 'spectrum'").value.min() > 0.7
+    assert "TimesURL (published)" in Path("results/suite/tables/table1.md").read_text()
+
+
+@pytest.mark.skipif(not os.getenv("CI"), reason="takes minutes; `make demo` runs the same")
+def test_the_demo_fills_every_table(lab):
+    call(*TIMESURL, "run", "--suite=demo")
+    for table in ("table1", "table2", "table3", "table4", "table5", "transfer"):
+        assert len(pd.read_csv(f"results/demo/tables/{table}.csv")) > 1
+    assert "0 failed, 0 pending" in call(*TIMESURL, "status", "--suite=demo")
+    assert list(Path("results/demo/figures").glob("ranks-*.pdf")) and not Path("data/ucr").exists()
+    assert "Nothing to be done" in call(*TIMESURL, "run", "--suite=demo")
