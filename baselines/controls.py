@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from timesurl.model.arrays import carry_forward, interpolate
 from timesurl.tasks.causal import past_windows
+from timesurl.tasks.readouts import relative_past
 from timesurl.tasks.ridge import fit_ridge
 
 
@@ -32,21 +33,16 @@ class Linear(BaseEstimator):
     def fit(self, train: np.ndarray, valid: np.ndarray, *, horizon: int, n_targets: int) -> Self:
         self.lookback_, self.ridges_ = self.lookback, []
         for target in np.concatenate([train, valid]).T[:n_targets, :, None]:
-            features, last = _relative(past_windows(target, self.lookback))
+            features, last = relative_past(past_windows(target, self.lookback))
             self.ridges_.append(fit_ridge(features, target, len(train), horizon, anchors=last))
         return self
 
     def forecast(self, past: np.ndarray, calendar: np.ndarray) -> np.ndarray:
         forecasts = []
         for channel, ridge in enumerate(self.ridges_):
-            features, last = _relative(past[:, :, channel, None])
+            features, last = relative_past(past[:, :, channel, None])
             forecasts.append(ridge(features) + last[:, None])
         return np.concatenate(forecasts, axis=2)
-
-
-def _relative(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    filled = carry_forward(windows)[:, :, 0]
-    return filled - filled[:, -1:], filled[:, -1:]
 
 
 class Interpolation(BaseEstimator):

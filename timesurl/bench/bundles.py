@@ -11,7 +11,7 @@ from timesurl.bench.plan import Cell, Data, Job, digest
 from timesurl.bench.schema import Cost
 
 SHORTEST_JOB_SECONDS = 60
-LONGEST_BUNDLE_SECONDS = 1200
+LONGEST_BUNDLE_SECONDS = 3600
 FEWEST_JOBS = 16
 
 
@@ -41,6 +41,9 @@ def bundle(cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost])
     for members, fit, score, memory in units:
         if fit > budget and costs[cells[members[0]].method].pretrains:
             add(Job("evaluate", members, add(Job("pretrain", members, "", fit, memory)), score, memory))
+            continue
+        if fit + score > budget:
+            add(Job("evaluate", members, "", fit + score, memory))
             continue
         if shared.cells and shared.seconds + fit + score > budget:
             add(shared)

@@ -35,7 +35,7 @@ class ContrastiveEncoder(DilatedStepEncoder):
         return min(super()._padded_length(), self.max_length)
 
     def _train(self, x: Tensor) -> Curves:
-        n_steps = default_steps(x) if self.n_steps is None else self.n_steps
+        n_steps = default_steps(x[..., : self.n_channels_]) if self.n_steps is None else self.n_steps
         check_scalar(n_steps, "n_steps", Integral, min_val=0)
         check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         check_scalar(self.max_length, "max_length", Integral, min_val=2)

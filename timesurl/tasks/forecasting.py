@@ -10,8 +10,9 @@ from timesurl.data.sets import LongSeries
 from timesurl.errors import Unsupported
 from timesurl.tasks.causal import CONTEXT, causal_vectors, past_windows
 from timesurl.tasks.interfaces import Forecaster, Outcome, StepEncoder, checked, excerpt
-from timesurl.tasks.residuals import mean_errors
+from timesurl.tasks.readouts import VECTOR_WEIGHT, relative_past, seasons, wants_residuals
 from timesurl.tasks.ridge import fit_ridge, futures, origins_of
+from timesurl.tasks.scoring import mean_errors
 from timesurl.tasks.views import SeriesView, forecasting_view
 
 Predictor = Callable[[slice], np.ndarray]  # origins -> (origins, horizon, targets)
@@ -29,12 +30,37 @@ def predictors(method: Any, view: SeriesView, horizons: Sequence[int]) -> Iterat
     if is_direct(method):
         return (_direct(clone(method, safe=False), view, horizon) for horizon in horizons)
     vectors = causal_vectors(method, view.values)
-    return (_probe(vectors, view, horizon) for horizon in horizons)
+    if not wants_residuals(method):
+        return (_probe(vectors, view, horizon) for horizon in horizons)
+    shared = VECTOR_WEIGHT * vectors
+    if view.times is not None and getattr(method, "seasons", False):
+        shared = np.hstack([shared, seasons(view.times, view.train.stop)[: len(shared)]])
+    return (_residual_probe(shared, view, horizon) for horizon in horizons)
 
 
 def _probe(vectors: np.ndarray, view: SeriesView, horizon: int) -> Predictor:
     ridge = fit_ridge(vectors, view.targets[: view.valid.stop], view.train.stop, horizon)
     return lambda origins: ridge(vectors[origins])
+
+
+def _residual_probe(shared: np.ndarray, view: SeriesView, horizon: int) -> Predictor:
+    """A ridge per target, from the `shared` features and its own recent values to its change."""
+    pasts, known = past_windows(view.targets, CONTEXT + 1), slice(0, view.valid.stop)
+
+    def inputs(channel: int, origins: slice) -> tuple[np.ndarray, np.ndarray]:
+        recent, last = relative_past(pasts[origins, :, channel, None])
+        return np.hstack([recent, shared[origins]]), last
+
+    ridges = []
+    for channel in range(view.n_targets):
+        features, last = inputs(channel, known)
+        ridges.append(fit_ridge(features, view.targets[known, channel, None], view.train.stop, horizon, last))
+
+    def predict(origins: slice) -> np.ndarray:
+        parts = ((ridge, *inputs(channel, origins)) for channel, ridge in enumerate(ridges))
+        return np.concatenate([ridge(features) + last[:, None] for ridge, features, last in parts], axis=2)
+
+    return predict
 
 
 def _direct(forecaster: Any, view: SeriesView, horizon: int) -> Predictor:

@@ -11,7 +11,8 @@ from timesurl.data.sets import LongSeries
 from timesurl.errors import Unsupported
 from timesurl.tasks.interfaces import Imputer, Outcome, StepEncoder, checked, excerpt
 from timesurl.tasks.mlp import fit_mlp
-from timesurl.tasks.residuals import mean_errors
+from timesurl.tasks.readouts import surroundings, wants_residuals
+from timesurl.tasks.scoring import mean_errors
 from timesurl.tasks.views import SeriesView, imputation_view
 
 RATIOS = (0.125, 0.25, 0.375, 0.5)
@@ -47,20 +48,29 @@ def fit_filler(method: Any, view: SeriesView, hider: Hider, seed: int) -> Filler
         return lambda windows: checked(imputer.impute(windows.copy()), windows.shape, "impute")
     generator = np.random.default_rng([seed, 1])
 
-    def features(holed: np.ndarray) -> np.ndarray:
-        vectors = checked(method.encode(holed), (*holed.shape[:2], None), "encode")
-        return np.concatenate([vectors, np.isnan(holed)], axis=2, dtype=np.float32)
+    def inputs(holed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The MLP's features, and the values that its output is added to."""
+        parts = [checked(method.encode(holed), (*holed.shape[:2], None), "encode"), np.isnan(holed)]
+        around, base = (
+            surroundings(holed) if wants_residuals(method) else (holed[..., :0], np.zeros_like(holed))
+        )
+        return np.concatenate([*parts, around], axis=2, dtype=np.float32), base
 
     def examples(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         holed = hider(windows, generator)
-        targets = np.where(np.isnan(holed), windows, np.nan)
+        features, base = inputs(holed)
+        targets = np.where(np.isnan(holed), windows - base, np.nan)
         wanted = ~np.isnan(targets).all(axis=2)
-        return features(holed)[wanted], targets[wanted]
+        return features[wanted], targets[wanted]
+
+    def fill(holed: np.ndarray) -> np.ndarray:
+        features, base = inputs(holed)
+        return base + mlp(features)
 
     valid = examples(disjoint_windows(view.values[view.valid]))
     starts = generator.integers(len(train) - WINDOW + 1, size=(TRAINING_WINDOWS, 1))
     mlp = fit_mlp(examples(train[starts + np.arange(WINDOW)]), valid, seed)
-    return lambda windows: mlp(features(windows))
+    return fill
 
 
 def score(fill: Filler, view: SeriesView, hider: Hider) -> tuple[dict[str, float], dict[str, Any]]:

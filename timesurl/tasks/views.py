@@ -28,6 +28,7 @@ class SeriesView:
     train: slice
     valid: slice
     test: slice
+    times: pd.DatetimeIndex | None
 
     @property
     def n_targets(self) -> int:
@@ -65,7 +66,7 @@ def _series_view(data: LongSeries, targets: np.ndarray, times: pd.DatetimeIndex 
         slice(data.valid_end, len(values)),
     )
     n_targets = targets.shape[1]
-    return SeriesView(standardise(values, mean, scale), mean[:n_targets], scale[:n_targets], *spans)
+    return SeriesView(standardise(values, mean, scale), mean[:n_targets], scale[:n_targets], *spans, times)
 
 
 def monitored_view(series: MonitoredSeries, validation: bool = False) -> tuple[np.ndarray, int]:
