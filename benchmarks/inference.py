@@ -9,9 +9,9 @@ from timesurl import TimesURL
 from timesurl.tasks.svm import MAX_ITERATIONS, PENALTIES, KernelSVM
 
 
-def svm_search(cases: int) -> str:
+def svm_search(cases: int, n_steps: int) -> str:
     X = random_walks(cases + 500, 50, 1)
-    vectors = TimesURL(n_steps=0).fit(X).transform(X)
+    vectors = TimesURL(n_steps).fit(X[:cases]).transform(X)
     labels = np.digitize(X[:, -1, 0] - X[:, 25, 0], [-1, -0.3, 0.3, 1])
     plain = GridSearchCV(SVC(gamma="scale", max_iter=MAX_ITERATIONS), {"C": PENALTIES}, cv=5)
     fast = KernelSVM()
@@ -38,9 +38,16 @@ def scaling(small: tuple[int, int], large: tuple[int, int]) -> str:
 
 def main() -> None:
     header("work", "result")
-    row(["SVM search, 1,000 cases, against `GridSearchCV`", in_fresh_process(svm_search, 1000)])
+    for cases, n_steps in ((1000, 200), (3000, 200), (1000, 0)):
+        work = f"SVM search against `GridSearchCV`, {cases:,} vectors after {n_steps} training steps"
+        row([work, in_fresh_process(svm_search, cases, n_steps)])
     row(["`encode_causal` against the peer's sliding encoding", in_fresh_process(causal_encoding)])
-    for small, large in (((100, 150), (1000, 150)), ((80, 150), (80, 1500)), ((8, 1800), (8, 18_000))):
+    for small, large in (
+        ((100, 150), (1000, 150)),
+        ((80, 150), (80, 1500)),
+        ((4, 1800), (4, 18_000)),
+        ((1, 6000), (1, 60_000)),
+    ):
         work = f"`transform`, from {small[0]:,} series of {small[1]:,} steps to {large[0]:,} of {large[1]:,}"
         row([work, in_fresh_process(scaling, small, large)])
 

@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from timesurl.model.plus import TimesURLPlus
     from timesurl.model.timesurl import TimesURL
 
-__all__ = ["TimesURL"]
+__all__ = ["TimesURL", "TimesURLPlus"]
 
-_MODULES = {"TimesURL": "timesurl.model.timesurl"}
+_MODULES = {"TimesURL": "timesurl.model.timesurl", "TimesURLPlus": "timesurl.model.plus"}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,10 @@ timesurl-no-instance-universum: {like: timesurl, params: {instance_universum: fa
 timesurl-no-temporal-universum: {like: timesurl, params: {temporal_universum: false}}
 timesurl-no-universum: {like: timesurl, params: {instance_universum: false, temporal_universum: false}}
 timesurl-no-reconstruction: {like: timesurl, params: {reconstruction_weight: 0.0}}
+timesurl-plus:
+  class: timesurl.TimesURLPlus
+  long_series_params: {max_length: 256}
+  cost: {fixed: 3, window: 1.5e-4, window_squared: 1.2e-7, every: 2.0e-5, pretrains: true}
 
 ts2vec:
   class: baselines.ts2vec.TS2Vec
@@ -42,13 +46,13 @@ informer:
     ETTm1: {lengths: {"48": [96, 48], "672": [384, 384]}}
     Electricity: {lengths: {"24": [48, 48], "48": [96, 48], "720": [336, 336]}}
     Weather: {lengths: {"48": [720, 168], "168": [168, 168], "336": [336, 336], "720": [720, 336]}}
-  cost: {fixed: 10, train: 1.0, steps: 1500}
-logtrans: {class: baselines.logtrans.LogTrans, per_horizon: true, cost: {fixed: 10, train: 0.5, steps: 1500}}
+  cost: {fixed: 10, train: 0.9, steps: 1500}
+logtrans: {class: baselines.logtrans.LogTrans, per_horizon: true, cost: {fixed: 700, steps: 1200}}
 nbeats: {class: baselines.nbeats.NBeats, per_horizon: true, cost: {fixed: 5, train: 3.0e-3, steps: 3000}}
-tcn: {class: baselines.tcn.TCN, per_horizon: true, cost: {fixed: 10, train: 3.0e-2, steps: 3000}}
+tcn: {class: baselines.tcn.TCN, per_horizon: true, cost: {fixed: 10, train: 7.0e-3, steps: 3000}}
 
-spot: {class: baselines.spot.SPOT, deterministic: true, cost: {every: 3.0e-5}}
-dspot: {class: baselines.spot.DSPOT, deterministic: true, cost: {every: 3.0e-5}}
+spot: {class: baselines.spot.SPOT, deterministic: true, cost: {every: 3.0e-6}}
+dspot: {class: baselines.spot.DSPOT, deterministic: true, cost: {every: 3.0e-6}}
 donut: {class: baselines.donut.Donut, cost: {train: 3.0e-3, every: 1.0e-4, steps: 5000}}
 sr:
   class: baselines.sr.SpectralResidual
@@ -57,6 +61,11 @@ sr:
   cost: {every: 1.0e-4}
 
 untrained: {class: timesurl.TimesURL, params: {n_steps: 0}, cost: {every: 1.0e-5}}
+timesurl-plus-untrained:
+  class: timesurl.TimesURLPlus
+  params: {n_steps: 0}
+  long_series_params: {max_length: 256}
+  cost: {every: 3.0e-5}
 minirocket: {class: baselines.minirocket.MiniRocket, cost: {fixed: 2, every: 1.0e-5}}
 last-value: {class: baselines.controls.LastValue, deterministic: true, cost: {fixed: 0.1}}
 linear: {class: baselines.controls.Linear, deterministic: true, cost: {fixed: 0.5}}

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch import nn
 
-from timesurl import TimesURL
+from timesurl import TimesURL, TimesURLPlus
 from timesurl.errors import Diverged, InputError
 from timesurl.model import trainer
 from timesurl.model.objective import Objective
@@ -26,7 +26,9 @@ def model():
 
 
 @parametrize_with_checks(
-    [TimesURL(n_steps=1)], expected_failed_checks=lambda _: NOT_APPLICABLE, xfail_strict=True
+    [TimesURL(n_steps=1), TimesURLPlus(n_steps=1)],
+    expected_failed_checks=lambda _: NOT_APPLICABLE,
+    xfail_strict=True,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -65,7 +65,7 @@ def test_encoder(left, right, overlap, depth):
     assert_same(encoder.encode_crops(crops, overlap).transpose(0, 1), plain, list(encoder.parameters()))
 
 
-@pytest.mark.parametrize("length", [1, 24, 1200])
+@pytest.mark.parametrize("length", [1, 24, 1200, 4500])
 def test_inference(length):
     encoder, x = DilatedEncoder(3).eval(), with_gaps(2, length, 3, dtype=torch.float32)
     with torch.no_grad():

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 
 from baselines.controls import Interpolation, LastValue, Linear, Random
-from timesurl import TimesURL
+from timesurl import TimesURL, TimesURLPlus
 from timesurl.data.sets import AnomalySet, LabelledSet, LongSeries, MonitoredSeries
 from timesurl.errors import InputError, Unsupported
 from timesurl.tasks import anomaly, causal, classification, forecasting, imputation, mlp
@@ -49,11 +49,11 @@ def test_pretraining_sees_only_the_training_span(task):
     np.testing.assert_array_equal(given, pretraining_input(task, changed_from(LONG, 420), None))
 
 
-@pytest.mark.parametrize("method", [None, Linear(), LastValue()])
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus, Linear(), LastValue()])
 def test_a_forecast_ignores_later_steps(method):
     forecasts = []
     for data in (LONG, changed_from(LONG, 601), changed_from(LONG, 560)):
-        fitted = method or pretrained("forecasting", data)
+        fitted = pretrained("forecasting", data, method) if isinstance(method, type) else method
         forecasts.append(next(forecasting.predictors(fitted, forecasting_view(data), [6]))(slice(500, 650)))
     for other, origins in ((forecasts[1], 101), (forecasts[2], 60)):
         np.testing.assert_array_equal(forecasts[0][:origins], other[:origins])
@@ -91,11 +91,12 @@ def test_validation_scores_read_no_test_data():
     assert found[0].span == found[1].span == slice(233, 350)
 
 
-def test_the_imputation_probe_learns_without_the_test_span():
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus])
+def test_the_imputation_probe_learns_without_the_test_span(method):
     def hider(windows, generator):
         return imputation.hide(windows, generator, 0.25)
 
-    encoder, view = pretrained("imputation", LONG), imputation_view(LONG)
+    encoder, view = pretrained("imputation", LONG, method), imputation_view(LONG)
     fills = [
         imputation.fit_filler(encoder, one, hider, 0)
         for one in (view, imputation_view(changed_from(LONG, 560)))
@@ -115,10 +116,13 @@ def test_imputation_scores_the_same_hidden_observed_cells_for_every_seed():
     assert imputation.evaluate(Interpolation(), LONG, 0) == imputation.evaluate(Interpolation(), LONG, 1)
 
 
-def test_anomaly_scores_and_threshold_ignore_later_steps():
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus])
+def test_anomaly_scores_and_threshold_ignore_later_steps(method):
     found = []
     for series in (MONITORED, changed_from(MONITORED, 501), changed_from(MONITORED, 350)):
-        found.append(anomaly.detect(pretrained("anomaly", AnomalySet("set", (series,), 7)), series, 7))
+        found.append(
+            anomaly.detect(pretrained("anomaly", AnomalySet("set", (series,), 7), method), series, 7)
+        )
     assert found[0].threshold == found[1].threshold == found[2].threshold
     np.testing.assert_array_equal(found[0].scores[:151], found[1].scores[:151])
     assert found[0].scores[151] != found[1].scores[151]

@@ -162,18 +162,19 @@ def _check_transfer(source: Any, target: Any, pretrained: bool) -> None:
 
 
 def _ran_on(method: Any) -> Record:
-    precision = getattr(method, "precision_", "")
-    if not precision and hasattr(method, "precision") and "timesurl.model.hardware" in sys.modules:
+    hardware = sys.modules.get("timesurl.model.hardware")
+    if (
+        hardware
+        and not hasattr(method, "precision_")
+        and getattr(method, "precision", "") in hardware.PRECISIONS
+    ):
         # A forecaster is fitted as a copy, so ask what its setting means on this machine.
-        hardware = sys.modules["timesurl.model.hardware"]
-        with suppress(TimesURLError):
-            dtype = hardware.resolve_precision(method.precision, hardware.resolve_device(method.device))
-            precision = str(dtype).removeprefix("torch.")
+        hardware.training_dtype(method, hardware.resolve_device(getattr(method, "device", "cpu")))
     params = method.get_params(deep=False) if hasattr(method, "get_params") else {}
     plain = {name: value for name, value in params.items() if isinstance(value, str | int | float | None)}
     return {
         "device": str(getattr(method, "device", "cpu")),
-        "precision": str(precision or "float32"),
+        "precision": str(getattr(method, "precision_", "native")),
         "all_params": {name: str(value) for name, value in plain.items()},
     }
 

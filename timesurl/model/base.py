@@ -155,7 +155,7 @@ class NeuralStepEncoder(NeuralEncoder):
         return self.network_(x)
 
     def _embed(self, x: Tensor) -> Tensor:
-        return self._steps(x).masked_fill(x.isnan().all(dim=2, keepdim=True), -torch.inf).amax(dim=1)
+        return self._steps(x).masked_fill_(x.isnan().all(dim=2, keepdim=True), -torch.inf).amax(dim=1)
 
     def encode(self, X: Any) -> np.ndarray:
         """(series, time, features). The steps past the end of a list's shorter series count as missing."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from timesurl.model.base import default_steps
 from timesurl.model.dilated import DilatedStepEncoder
 from timesurl.model.encoder import DilatedEncoder
-from timesurl.model.hardware import resolve_precision
+from timesurl.model.hardware import training_dtype
 from timesurl.model.objective import Objective, Recipe
 from timesurl.model.trainer import Curves, train
 from timesurl.model.windows import Windows
@@ -43,8 +43,7 @@ class ContrastiveEncoder(DilatedStepEncoder):
         if self.crop_sizes is not None:
             check_scalar(self.crop_sizes, "crop_sizes", Integral, min_val=1)
         encoder: Any = self.network_
-        encoder.dtype = resolve_precision(self.precision, x.device)
-        self.precision_ = str(encoder.dtype).removeprefix("torch.")
+        encoder.dtype = training_dtype(self, x.device)
         objective = Objective(encoder, self._recipe()).to(x.device)
         windows = Windows(x, self.max_length, self.batch_size)
         optimizer = torch.optim.AdamW(

@@ -4,11 +4,14 @@ Sequences of any lengths are packed into one (rows, width) matrix, so a convolut
 matrix product however many crops a step has. The last row is a spare that stands for the zero padding.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+TILE_ROWS = 4200  # a batch of inference is one tile, so only long series are cut
 
 gelu_backward = torch.ops.aten.gelu_backward
 
@@ -43,8 +46,28 @@ def neighbour_rows(shapes: list[tuple[int, int]], depth: int, device: torch.devi
     return torch.cat(parts, dim=1).clamp_(max=spare)
 
 
+def in_tiles(compute: Callable[[int, int], Tensor], start: int, count: int, size: int) -> Tensor:
+    """Join `compute(start, count)` from parts of `size` rows, whose intermediate values stay in the cache."""
+    if count <= size:
+        return compute(start, count)
+    for first in range(0, count, size):
+        part = compute(start + first, min(size, count - first))
+        if first == 0:
+            result = part.new_empty(count, *part.shape[1:])
+        result[first : first + size] = part
+    return result
+
+
 def _taps(x: Tensor, neighbours: Tensor) -> Tensor:
-    return x.index_select(0, neighbours).view(len(x), -1)
+    return x.index_select(0, neighbours).view(len(neighbours) // 3, -1)
+
+
+def _convolve(x: Tensor, neighbours: Tensor, weight: Tensor, bias: Tensor, tiled: bool) -> Tensor:
+    def rows(start: int, count: int) -> Tensor:
+        return affine(_taps(x, neighbours[3 * start : 3 * (start + count)]), weight, bias)
+
+    x[-1].zero_()
+    return in_tiles(rows, 0, len(x), TILE_ROWS) if tiled else affine(_taps(x, neighbours), weight, bias)
 
 
 def residual_blocks(x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor) -> Tensor:
@@ -70,9 +93,10 @@ def _forward(x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor, saved:
             if saved is not None:
                 saved.append((inner, active))
             if reads:
-                active[-1].zero_()
-                active = _taps(active, reads[block])
-            inner = affine(active, weights[layer], biases[layer])
+                tiled = saved is None and x.is_cpu
+                inner = _convolve(active, reads[block], weights[layer], biases[layer], tiled)
+            else:
+                inner = affine(active, weights[layer], biases[layer])
         x = inner.add_(x)
     return x
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from timesurl.model.convolutions import affine, neighbour_rows, residual_blocks
+from timesurl.model.convolutions import TILE_ROWS, affine, in_tiles, neighbour_rows, residual_blocks
 
 
 class Crop(NamedTuple):
@@ -75,9 +75,18 @@ class DilatedEncoder(nn.Module):
 
     def wide_block(self, x: Tensor, start: int, n_steps: int) -> Tensor:
         """(time, series, width) -> (n_steps, series, out)."""
-        inner = self._convolve(F.gelu(x), self.widen_weight, self.widen_bias, 0, len(x))
-        out = self._convolve(F.gelu(inner), self.out_weight, self.out_bias + self.skip_bias, start, n_steps)
-        return out + affine(x[start : start + n_steps], self.skip_weight.to(x.dtype))
+        size = max(1, TILE_ROWS // x.shape[1]) if x.is_cpu and not torch.is_grad_enabled() else len(x)
+        active = F.gelu(x)
+
+        def widen(first: int, count: int) -> Tensor:
+            return F.gelu(self._convolve(active, self.widen_weight, self.widen_bias, first, count))
+
+        def finish(first: int, count: int) -> Tensor:
+            out = self._convolve(inner, self.out_weight, self.out_bias + self.skip_bias, first, count)
+            return out + affine(x[first : first + count], self.skip_weight.to(x.dtype))
+
+        inner = in_tiles(widen, 0, len(x), size)
+        return in_tiles(finish, start, n_steps, size)
 
     def _convolve(self, x: Tensor, weight: Tensor, bias: Tensor, start: int, n_steps: int) -> Tensor:
         """The wide block's convolution. Its outer taps run only where they read more than padding."""

@@ -9,6 +9,8 @@ from sklearn.utils import check_random_state
 
 from timesurl.errors import InputError
 
+PRECISIONS = ("auto", "float32", "bfloat16")
+
 
 def resolve_device(name: str) -> torch.device:
     if name == "auto":
@@ -22,7 +24,7 @@ def resolve_device(name: str) -> torch.device:
 
 def resolve_precision(name: str, device: torch.device) -> torch.dtype:
     """'auto' is bfloat16 where the hardware multiplies it natively; emulation would be slower."""
-    if name not in ("auto", "float32", "bfloat16"):
+    if name not in PRECISIONS:
         raise InputError(f"precision must be 'auto', 'float32' or 'bfloat16', got {name!r}")
     if name != "auto":
         return getattr(torch, name)
@@ -31,6 +33,13 @@ def resolve_precision(name: str, device: torch.device) -> torch.dtype:
     else:
         native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def training_dtype(estimator: Any, device: torch.device) -> torch.dtype:
+    """Resolve `estimator.precision`, and name the result in `precision_`."""
+    dtype = resolve_precision(estimator.precision, device)
+    estimator.precision_ = str(dtype).removeprefix("torch.")
+    return dtype
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import warnings
 from typing import Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
@@ -25,7 +26,8 @@ class KernelSVM:
             )
         self.vectors_ = np.asarray(vectors, dtype=np.float64)
         distances = euclidean_distances(self.vectors_, squared=True)
-        self.penalty_ = self._search(distances, labels) if searched else np.inf
+        with config_context(assume_finite=True, skip_parameter_validation=True):  # checked just above
+            self.penalty_ = self._search(distances, labels) if searched else np.inf
         self.svm_ = _fit(_kernel(distances, self.vectors_), labels, self.penalty_)
         return self
 
@@ -46,7 +48,10 @@ class KernelSVM:
         for fold, (train, held_out) in enumerate(folds):
             if len(np.unique(labels[train])) < 2:
                 continue
-            kernel = _kernel(distances[:, train], self.vectors_[train])
+            train = train[
+                labels[train].argsort(kind="stable")
+            ]  # libsvm's own order, so it reads rows in turn
+            kernel = _kernel(distances.take(train, axis=1), self.vectors_[train])
             train_kernel, held_out_kernel = kernel[train], kernel[held_out]
             for index, penalty in enumerate(PENALTIES):
                 svm = _fit(train_kernel, labels[train], penalty)

@@ -9,6 +9,8 @@ LOGS = FOLDER / "logs"
 FINGERPRINTS = Store(plan.results).fingerprints
 # -P: the working folder is searched for modules last, not first.
 PYTHON = [sys.executable, "-P", "-m"]
+# glibc would hand each step's activations back to the kernel, and fault them in again.
+KEEP_FREED_MEMORY = "MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912"
 SLURM = {f"slurm_{key}": value for key in ("account", "partition") if (value := getattr(settings, key))}
 GPU = {"gpu": 1} if settings.device != "cpu" else {}
 

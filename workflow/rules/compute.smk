@@ -37,5 +37,5 @@ for stage in ("pretrain", "evaluate"):
             mem_mb=memory_mb,
             runtime=minutes,
         shell:
-            "NUMBA_NUM_THREADS={threads} "
+            "NUMBA_NUM_THREADS={threads} {KEEP_FREED_MEMORY} "
             "{PYTHON:q} timesurl.bench {rule} {settings.plan_file:q} {wildcards.job} > {log:q} 2>&1"

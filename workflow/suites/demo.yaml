@@ -3,6 +3,7 @@ extends: paper
 seeds: [0]
 methods:
   timesurl: {params: {n_steps: 40}}
+  timesurl-plus: {params: {n_steps: 40}}
   ts2vec: {params: {n_steps: 40}}
   infots: {params: {n_steps: 10, batch_size: 8}, long_series_params: {max_length: 96}}
   tloss: {params: {n_steps: 15}}

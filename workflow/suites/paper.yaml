@@ -2,16 +2,25 @@
 seeds: [0, 1, 2]
 classification:
   datasets: [UEA, UCR]
-  methods: [timesurl, infots, ts2vec, tloss, tnc, tstcc, tst, dtw, untrained, minirocket]
+  methods: [
+    timesurl, timesurl-plus, infots, ts2vec, tloss, tnc, tstcc, tst, dtw,
+    untrained, timesurl-plus-untrained, minirocket,
+  ]
 imputation:
   datasets: [ETTh1, ETTh2, ETTm1]
-  methods: [timesurl, infots, ts2vec, untrained, interpolation]
+  methods: [timesurl, timesurl-plus, infots, ts2vec, untrained, timesurl-plus-untrained, interpolation]
 forecasting:
   datasets: [ETTh1, ETTh2, ETTm1, Electricity, Weather]
-  methods: [timesurl, cost, ts2vec, tnc, informer, logtrans, nbeats, tcn, untrained, last-value, linear]
+  methods: [
+    timesurl, timesurl-plus, cost, ts2vec, tnc, informer, logtrans, nbeats, tcn,
+    untrained, timesurl-plus-untrained, last-value, linear,
+  ]
 anomaly:
   datasets: [Yahoo, KPI]
-  methods: [timesurl, ts2vec, spot, dspot, donut, sr, untrained, random]
+  methods: [
+    timesurl, timesurl-plus, ts2vec, spot, dspot, donut, sr,
+    untrained, timesurl-plus-untrained, random,
+  ]
 ablation:
   datasets: [UEA]
 transfer:
@@ -19,4 +28,4 @@ transfer:
   targets: [
     Adiac, ArrowHead, Beef, BeetleFly, BirdChicken, Car, CBF, ChlorineConcentration, CinCECGTorso, Coffee,
   ]
-  methods: [timesurl, untrained]
+  methods: [timesurl, timesurl-plus, untrained, timesurl-plus-untrained]

@@ -1,0 +1,148 @@
+"""TimesURL+: the same encoder, given each channel's changes too, and read out more fully."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from timesurl.errors import InputError
+from timesurl.model.base import STEPS_PER_BATCH
+from timesurl.model.contrastive import ContrastiveEncoder
+from timesurl.model.convolutions import neighbour_rows, residual_blocks
+from timesurl.model.encoder import DilatedEncoder
+from timesurl.model.objective import Recipe
+from timesurl.model.summary import N_STATISTICS, SEGMENTS, Projection, statistics
+from timesurl.model.trainer import Curves
+from timesurl.model.windows import Windows
+
+PROJECTION_SERIES = 1000
+THRESHOLD_SERIES = 32
+
+
+class _Network(DilatedEncoder):
+    change_scale: Tensor
+    thresholds: Tensor
+
+    def __init__(self, n_channels: int, differences: bool, inner_blocks: int) -> None:
+        super().__init__(n_channels * (1 + differences))
+        self.inner_blocks = inner_blocks
+        n_features = len(self.out_bias) + inner_blocks * self.input.out_features
+        self.register_buffer("change_scale", torch.ones(n_channels))
+        self.register_buffer("thresholds", torch.zeros(n_features))
+        self.projection = Projection(n_features, len(self.out_bias) - 1)
+
+    def all_steps(self, x: Tensor) -> Tensor:
+        """(series, time, features): the output, then what each of the first blocks adds."""
+        n_series, length, _ = x.shape
+        rows = F.pad(self.latents(x).flatten(0, 1), (0, 0, 0, 1))
+        neighbours, added = neighbour_rows([(n_series, length)], self.depth, x.device), []
+        for block, (weight, bias) in enumerate(zip(self.weight.split(2), self.bias.split(2), strict=True)):
+            taps = slice(None) if block < len(neighbours) else slice(1, 2)
+            before, rows = rows, residual_blocks(rows, weight[:, taps], bias, neighbours[block : block + 1])
+            if block < self.inner_blocks:
+                added.append((rows - before if block else rows)[:-1].view(n_series, length, -1))
+        out = self.wide_block(rows[:-1].view(n_series, length, -1).transpose(0, 1).contiguous(), 0, length)
+        return torch.cat([out.transpose(0, 1), *added], dim=2)
+
+    def pool(self, x: Tensor) -> Tensor:
+        return statistics(self.all_steps(x), ~x.isnan().all(dim=2), self.thresholds)
+
+
+class TimesURLPlus(ContrastiveEncoder):
+    """TimesURL's interface, with a recipe that scores higher at the same training cost.
+
+    Parameters
+    ----------
+    differences : whether each channel's first difference is an extra input.
+    inner_blocks : how many of the first blocks are pooled beside the output.
+    segment_weight : the weight of each quarter's statistics, beside 1 for the whole series'.
+    whitening : 0 keeps the principal components' variances, 1 makes them equal.
+    offset : the constant last dimension. It widens an RBF kernel whose scale is "scale".
+    residual_readout : the forecasting and imputation probes predict the simple control's error.
+    seasons : that forecasting probe also sees the time of day and of year.
+
+    The others mean what TimesURL's do.
+    """
+
+    def __init__(
+        self,
+        n_steps: int | None = None,
+        batch_size: int = 8,
+        *,
+        learning_rate: float = 1e-3,
+        max_length: int = 3000,
+        differences: bool = True,
+        inner_blocks: int = 6,
+        segment_weight: float = 0.5,
+        whitening: float = 0.5,
+        offset: float = 5.0,
+        residual_readout: bool = True,
+        seasons: bool = True,
+        crop_sizes: int | None = 16,
+        precision: str = "auto",
+        random_state: Any = 0,
+        device: str = "auto",
+    ) -> None:
+        self.n_steps, self.batch_size, self.learning_rate = n_steps, batch_size, learning_rate
+        self.max_length, self.differences, self.inner_blocks = max_length, differences, inner_blocks
+        self.segment_weight, self.whitening, self.offset = segment_weight, whitening, offset
+        self.residual_readout, self.seasons = residual_readout, seasons
+        self.crop_sizes, self.precision = crop_sizes, precision
+        self.random_state, self.device = random_state, device
+
+    def encode_causal(self, X: Any, context: int = 200, mask_last: bool = False) -> np.ndarray:
+        """(series, time, features), where step t sees only steps t - context .. t."""
+        if self.differences and context == 0:
+            raise InputError("context must be at least 1: a difference reads the step before")
+        return super().encode_causal(X, context - self.differences, mask_last)
+
+    def _recipe(self) -> Recipe:
+        return Recipe(self.crop_sizes)
+
+    def _network(self) -> nn.Module:
+        if self.inner_blocks not in range(11):
+            raise InputError(f"inner_blocks must be 0 to 10, got {self.inner_blocks!r}")
+        return _Network(self.n_channels_, self.differences, self.inner_blocks)
+
+    def _inputs(self, x: Tensor) -> Tensor:
+        if not self.differences:
+            return x
+        network: Any = self.network_
+        return torch.cat([x, _changes(x) / network.change_scale.to(x.device)], dim=2)
+
+    def _prepare(self, X: Any) -> np.ndarray:
+        return self._inputs(torch.from_numpy(super()._prepare(X))).numpy()
+
+    def _train(self, x: Tensor) -> Curves:
+        network: Any = self.network_
+        scale = _changes(x).square().flatten(0, 1).nanmean(dim=0).sqrt()
+        network.change_scale = torch.where(scale > 1e-6, scale, 1.0)
+        x = self._inputs(x)
+        curves = super()._train(x)
+        self._fit_summary(x)
+        return curves
+
+    @torch.no_grad()
+    def _fit_summary(self, x: Tensor) -> None:
+        network: Any = self.network_
+        sample = Windows(x, self.max_length, PROJECTION_SERIES)(0)
+        sample = sample[~sample.isnan().flatten(1).all(dim=1)]
+        first = sample[:THRESHOLD_SERIES]
+        network.thresholds = network.all_steps(first)[~first.isnan().all(dim=2)].mean(dim=0)
+        pooled = torch.cat(
+            [network.pool(part) for part in sample.split(max(1, STEPS_PER_BATCH // sample.shape[1]))]
+        )
+        importance = x.new_ones(N_STATISTICS)
+        importance[-2 * SEGMENTS :] = self.segment_weight
+        network.projection.fit(pooled, importance, self.whitening)
+
+    def _embed(self, x: Tensor) -> Tensor:
+        network: Any = self.network_
+        return F.pad(network.projection(network.pool(x)), (0, 1), value=self.offset)
+
+
+def _changes(x: Tensor) -> Tensor:
+    """Each step minus the one before. It is missing where either is, and so at the first step."""
+    return torch.diff(x, dim=1, prepend=torch.full_like(x[:, :1], torch.nan))
