@@ -52,7 +52,7 @@ class SuiteResults:
 
     def write(self, path: Path) -> None:
         """JSON Lines: the suite, then one cell a line."""
-        header = {"format_version": FORMAT_VERSION} | vars(self)
+        header: dict[str, Any] = {"format_version": FORMAT_VERSION} | vars(self)
         lines = [header, *map(vars, header.pop("cells"))]
         with atomic(path) as scratch:
             scratch.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))

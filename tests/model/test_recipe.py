@@ -208,9 +208,7 @@ def test_ablations_change_no_other_setting():
     methods = Methods({})
     for name in ABLATIONS[1:]:
         changed = methods.params(name)
-        assert (
-            methods.params(name, long_series=True) == methods.params("timesurl", long_series=True) | changed
-        )
+        assert methods.params(name, task="anomaly") == methods.params("timesurl", task="anomaly") | changed
         assert len(changed) == (2 if name == "timesurl-no-universum" else 1)
 
 

@@ -81,7 +81,7 @@ class _Planner:
             seeds = [0] if method.deterministic else dict.fromkeys(self.suite.seeds)
             for source, target in pairs:
                 dataset = self.datasets[source].name
-                params = self.methods.params(name, dataset, long_series=kind != "labelled")
+                params = self.methods.params(name, dataset, task)
                 variants = [_options(section)]
                 if isinstance(section, Forecasting):
                     entry = CATALOGUE.get(dataset)

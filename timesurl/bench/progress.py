@@ -31,7 +31,8 @@ def cell_states(plan: Plan) -> list[CellState]:
     store, fingerprints = Store(plan.results), known_fingerprints(plan)
     states = []
     for cell in plan.cells:
-        data, key, record = plan.datasets[cell.data], "", None
+        data, key = plan.datasets[cell.data], ""
+        record: Record | None
         if data.unavailable:
             record = {"status": "unavailable", "reason": data.unavailable}
         elif cell.data in fingerprints and cell.source in fingerprints:

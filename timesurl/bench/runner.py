@@ -61,8 +61,8 @@ class _Runner:
         try:
             try:
                 result = self._compute(cell, key)
-            except Unsupported as reason:
-                result = {"status": "unsupported", "reason": str(reason)}
+            except Unsupported as refusal:
+                result = {"status": "unsupported", "reason": str(refusal)}
             if result:
                 self.store.records.put(key, self._describe(cell) | result)
         except (Exception, SystemExit) as error:

@@ -39,6 +39,7 @@ class Method(Strict):
     like: str | None = None  # another method, whose definition this one starts from
     params: Params = {}
     long_series_params: Params = {}  # added for forecasting, imputation and anomalies
+    task_params: dict[Literal["forecasting", "imputation", "anomaly"], Params] = {}
     dataset_params: dict[str, Params] = {}
     deterministic: bool = False  # runs once, whatever the seeds
     per_horizon: bool = False  # a slow forecaster, whose horizons are separate cells

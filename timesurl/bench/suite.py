@@ -12,6 +12,8 @@ from timesurl.bench.schema import Method, Strict, Suite
 from timesurl.bench.settings import WORKFLOW_ROOT, suite_file
 from timesurl.errors import InputError, unknown
 
+LONG_SERIES_TASKS = ("forecasting", "imputation", "anomaly")
+
 
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
@@ -73,11 +75,11 @@ class Methods:
         given = {key: getattr(layer, key) for layer in self.layers(name) for key in layer.model_fields_set}
         return Method.model_construct(**given)
 
-    def params(self, name: str, dataset: str = "", long_series: bool = False) -> dict[str, Any]:
+    def params(self, name: str, dataset: str = "", task: Any = "classification") -> dict[str, Any]:
         params: dict[str, Any] = {}
         for layer in self.layers(name):
-            params |= layer.params | (layer.long_series_params if long_series else {})
-            params |= layer.dataset_params.get(dataset, {})
+            params |= layer.params | (layer.long_series_params if task in LONG_SERIES_TASKS else {})
+            params |= layer.task_params.get(task, {}) | layer.dataset_params.get(dataset, {})
         return params
 
     def overrides(self, name: str) -> dict[str, Any]:
@@ -85,7 +87,7 @@ class Methods:
         changed: dict[str, Any] = {}
         for layer in self.layers(name) if name in self.built_in else ():
             if any(layer is own for own in self.own.values()):
-                changed |= layer.params | layer.long_series_params | layer.dataset_params
+                changed |= layer.params | layer.long_series_params | layer.task_params | layer.dataset_params
         return changed
 
 

@@ -66,7 +66,7 @@ def _verdicts(
     common: Common, name: str, data: AnomalySet, frame: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Scores and alarms, shaped like `frame`. The first half has them too, where the method scores it."""
-    method = create(common, name, long_series=True)
+    method = create(common, name, "anomaly")
     if not anomaly.is_direct(method):
         method.fit(pretraining_input("anomaly", data, method))
     scores, alarms = np.full(frame.shape, np.nan), np.zeros(frame.shape, dtype=bool)

@@ -41,7 +41,7 @@ def forecast(common: Common, file: Path, horizon: int) -> None:
         view = replace(view, test=slice(view.test.start, end))
         methods, scores = {}, {}
         for name in contenders(common, *CONTROLS):
-            methods[name] = method = create(common, name, long_series=True)
+            methods[name] = method = create(common, name, "forecasting")
             if not is_direct(method):
                 method.fit(view.values[None, view.train])
             scores[name] = score(next(predictors(method, view, [horizon])), view, horizon)

@@ -34,7 +34,7 @@ def impute(common: Common, file: Path) -> None:
         view, hider = imputation_view(as_long_series(timeline)), _like_own_gaps(missing)
         fillers = {}
         for name in contenders(common, "interpolation"):
-            method = create(common, name, long_series=True)
+            method = create(common, name, "imputation")
             if not is_direct(method):
                 if len(frame) < SHORTEST:
                     raise InputError(

@@ -32,16 +32,18 @@ def loss(path: Path, values: list[float]) -> None:
 def vectors(path: Path, values: np.ndarray, labels: np.ndarray | None) -> None:
     """On their first two principal components, coloured by class, or else by row."""
     centred = values - values.mean(axis=0)
-    points = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
+    x, y = (centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]).T
 
     def draw(figure: Any) -> None:
         axes = panels(figure, 1, 1, 6, 5)[0]
         axes.set(xlabel="first principal component", ylabel="second principal component")
         if labels is None:
-            figure.colorbar(axes.scatter(*points.T, c=np.arange(len(points)), s=8), label="row")
+            figure.colorbar(axes.scatter(x, y, c=np.arange(len(x)), s=8), label="row")
         else:
             names = np.unique(labels).tolist()
-            axes.legend([axes.scatter(*points[labels == name].T, s=12) for name in names][:20], names[:20])
+            axes.legend(
+                [axes.scatter(x[labels == name], y[labels == name], s=12) for name in names][:20], names[:20]
+            )
 
     _save(path, draw)
 

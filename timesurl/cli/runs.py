@@ -70,8 +70,8 @@ def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: al
     from timesurl.data.catalogue import CATALOGUE
 
     methods = Methods({})
-    rows = {
-        Listing.methods: {name: methods.definition(name).path for name in methods.built_in},
+    rows: dict[Listing, dict[str, str]] = {
+        Listing.methods: {name: str(methods.definition(name).path) for name in methods.built_in},
         Listing.datasets: {
             name: f"{entry.group}, {entry.kind}, {entry.channels} channel(s), length {entry.length:,}"
             for name, entry in CATALOGUE.items()

@@ -92,7 +92,7 @@ def _values(data: Collection | Timeline) -> tuple[np.ndarray, list[str]]:
 
 
 def _pretrained(common: Common, file: Path, data: Collection | Timeline) -> Any:
-    model = create(common, common.method, long_series=isinstance(data, Timeline))
+    model = create(common, common.method, "forecasting" if isinstance(data, Timeline) else "classification")
     if not hasattr(model, "save"):
         raise InputError(f"{common.method} is not an encoder")
     values, channels = _values(data)

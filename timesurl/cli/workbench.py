@@ -21,13 +21,13 @@ from timesurl.files import atomic, spreadsheet_text
 from timesurl.model.trainer import supervised
 
 
-def create(common: Common, name: str, long_series: bool = False) -> Any:
+def create(common: Common, name: str, task: str = "classification") -> Any:
     methods = Methods({})
     offered = {"random_state": common.seed, "device": common.device}
     if name == common.method and common.steps is not None:
         offered["n_steps"] = common.steps
     cls = method_class(str(methods.definition(name).path))
-    return call_with(cls, params=methods.params(name, long_series=long_series), **offered)
+    return call_with(cls, params=methods.params(name, task=task), **offered)
 
 
 def contenders(common: Common, *controls: str) -> Iterator[str]:

@@ -72,7 +72,7 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 self.network_ = self._network().to(device)
                 self.curves_ = self._train(x.to(device))
         except BaseException:
-            vars(self).pop("network_", None)  # half-trained weights must not pass for a model
+            self.__dict__.pop("network_", None)  # half-trained weights must not pass for a model
             raise
         self.network_.eval()
         return self
@@ -103,7 +103,7 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if header.get("class") != cls.__name__:
             raise InputError(f"{path}: this is a checkpoint of {header.get('class')}, not of {cls.__name__}")
         model = cls(**header["params"] | {"device": device})
-        vars(model).update(header["fitted"])
+        model.__dict__.update(header["fitted"])
         model.mean_, model.scale_ = np.array(model.mean_), np.array(model.scale_)
         with seeded(0, torch.device("cpu")):
             model.network_ = model._network()

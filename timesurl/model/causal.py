@@ -66,7 +66,7 @@ def causal_chunks(
             elif index % 2:
                 for lag, value in layer.own.items():
                     value += block_input.at(lag)
-                if layer.shared is not None:
+                if layer.shared is not None and block_input.shared is not None:
                     layer.shared += block_input.shared
                 block_input = layer
 

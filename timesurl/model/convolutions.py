@@ -109,7 +109,7 @@ class _ResidualBlocks(torch.autograd.Function):
         return _forward(x, weight, bias, neighbours, ctx.activations)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         weight, neighbours = ctx.saved_tensors
         reads = neighbours.unbind()
         # The input's gradient is the same convolution with mirrored taps and in and out swapped. Its

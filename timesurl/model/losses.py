@@ -96,7 +96,7 @@ class _HierarchicalLoss(torch.autograd.Function):
         return loss, accuracy
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor, _: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor, _: Tensor) -> tuple[Tensor, None]:
         return ctx.grad * upstream, None
 
 
@@ -122,7 +122,7 @@ def _contrast(
         partner = torch.cat([universum.partner, universum.partner + size // 2])
         inverse = partner.argsort()
     grad = torch.empty_like(z)
-    loss, hits = 0, 0
+    loss = hits = torch.zeros((), device=z.device)
     for group in range(0, n_groups, step):
         groups = slice(group, group + step)
         keys, key_grad = z[groups], grad[groups]
@@ -150,4 +150,4 @@ def _contrast(
             else:
                 key_grad.baddbmm_(slope, anchors, beta=bool(first))
                 key_grad[:, first : first + n_anchors].baddbmm_(slope.mT, keys)
-    return torch.as_tensor(loss), grad, torch.as_tensor(hits / (n_groups * size))
+    return loss, grad, hits / (n_groups * size)

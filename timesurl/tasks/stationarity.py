@@ -47,5 +47,5 @@ def _factorise(values: np.ndarray, lags: int, level_last: bool) -> tuple[np.ndar
         change, level = changes[start : start + CHUNK], levels[start : start + CHUNK]
         regressors = [change[:, 1:], level] if level_last else [level, change[:, 1:]]
         rows = np.hstack([np.ones_like(level), *regressors, change[:, :1]])
-        factor = np.linalg.qr(np.vstack([factor, rows]), mode="r")
+        factor = np.asarray(np.linalg.qr(np.vstack([factor, rows]), mode="r"))
     return factor, len(changes)
