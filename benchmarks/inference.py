@@ -31,7 +31,7 @@ def causal_encoding() -> str:
 def scaling(small: tuple[int, int], large: tuple[int, int]) -> str:
     inputs = [random_walks(*shape, 6) for shape in (small, large)]
     model = TimesURL(n_steps=0).fit(inputs[0])
-    rounds = [[cpu_seconds(model.transform, X) for X in inputs] for _ in range(3)]
+    rounds = [[cpu_seconds(model.transform, X) for X in inputs] for _ in range(5)]
     first, second = np.median(rounds, axis=0)
     return f"{second / first:.1f} times the time"
 

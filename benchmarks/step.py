@@ -38,10 +38,15 @@ def convolution_peak() -> float:
     return 20 * 3 * 2 * x.numel() * 64 * 3 / sorted(cpu_seconds(run) for _ in range(5))[2] / 1e9
 
 
+def baddbmm_flop(_: Any, left: Any, right: Any, **options: Any) -> int:
+    """torch's counter does not know the in-place form."""
+    return 2 * left.numel() * right[-1]
+
+
 def measure(length: int) -> list[str]:
     X, model = random_walks(64, length, 1), TimesURL(STEPS, device="cpu")
     peak = convolution_peak()
-    with FlopCounterMode(display=False) as counter:
+    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.baddbmm_: baddbmm_flop}) as counter:
         model.fit(X)
     rate = counter.get_total_flops() / cpu_seconds(model.fit, X) / 1e9
     with profile() as profiler:
