@@ -47,8 +47,9 @@ def run(
 ) -> None:
     """Run a suite. Further arguments pass to Snakemake."""
     config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
-    # As JSON, so that Snakemake reads a name such as 010 or a#b as text.
-    entries = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in config.items()]
+    # Snakemake strips a value's outer quotes and reads the rest as YAML. The tag and the last space keep
+    # the quotes inside, so that a name such as 010 or "a #1" stays as it is.
+    entries = [f"{key}=!!str {json.dumps(value, ensure_ascii=False)} " for key, value in config.items()]
     extra = list(context.args)
     if "--config" in extra:  # a second --config would replace the first
         at = extra.index("--config") + 1
