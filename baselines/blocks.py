@@ -1,7 +1,6 @@
 """Pieces that several representation learners share."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,14 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from timesurl.model.arrays import interpolate, observed_spans
-from timesurl.model.hardware import resolve_precision
-
-
-def training_dtype(estimator: Any, x: Tensor) -> torch.dtype:
-    """Resolve `estimator.precision` and record it. Inference is always float32."""
-    dtype = resolve_precision(estimator.precision, x.device)
-    estimator.precision_ = str(dtype).removeprefix("torch.")
-    return dtype
 
 
 def filled_spans(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:

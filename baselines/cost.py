@@ -14,11 +14,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from baselines.blocks import dropout, paired_contrast, training_dtype
+from baselines.blocks import dropout, paired_contrast
 from timesurl.errors import InputError
 from timesurl.model.base import STEPS_PER_BATCH, NeuralStepEncoder, default_steps
 from timesurl.model.convolutions import affine
 from timesurl.model.encoder import Crop, DilatedEncoder
+from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Curves, train
 from timesurl.model.windows import Windows
 
@@ -61,7 +62,7 @@ class CoST(NeuralStepEncoder):
         n_steps = default_steps(x) if self.n_steps is None else self.n_steps
         copies = math.ceil(self.batch_size / Windows(x, self.max_length, 1).per_epoch)  # to fill a batch
         windows = Windows(x.repeat(copies, 1, 1), self.max_length, self.batch_size)
-        network.backbone.dtype = training_dtype(self, x)
+        network.backbone.dtype = training_dtype(self, x.device)
         contrast = MomentumContrast(network, self.queue_size, self.momentum, self.temperature).to(x.device)
 
         def losses(step: int) -> dict[str, Tensor]:

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from baselines.blocks import dropout, training_dtype
+from baselines.blocks import dropout
 from baselines.early_stopping import EarlyStopping
 from timesurl.errors import InputError, Unsupported
 from timesurl.model import trainer
-from timesurl.model.hardware import resolve_device, seeded
+from timesurl.model.hardware import resolve_device, seeded, training_dtype
 
 # Inference takes as many origins at a time as make about this many steps.
 STEPS_PER_BATCH = 16_384
@@ -66,7 +66,7 @@ class NeuralForecaster(BaseEstimator, ABC):
         self.lookback_ = self._lookback()
         device = resolve_device(self.device)
         series = torch.tensor(np.concatenate([train, valid]), dtype=torch.float32, device=device)
-        self._dtype = training_dtype(self, series)
+        self._dtype = training_dtype(self, series.device)
         windows = _Windows(series, self.lookback_, horizon, n_targets)
         # A short span gives up at most half its origins for want of a full past; the rest are padded.
         first = max(1, min(self.lookback_, (len(train) - horizon) // 2))

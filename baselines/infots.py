@@ -11,9 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from baselines.blocks import max_over_time, paired_contrast, training_dtype
+from baselines.blocks import max_over_time, paired_contrast
 from timesurl.model.dilated import DilatedStepEncoder
 from timesurl.model.encoder import Crop, DilatedEncoder
+from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Curves, train
 from timesurl.model.windows import Windows
 
@@ -91,7 +92,7 @@ class InfoTS(DilatedStepEncoder):
             local = local_contrast(steps[: len(batch)], self.n_segments)
             return {"loss": whole + self.local_weight * local, "global": whole, "local": local}
 
-        encoder.dtype = training_dtype(self, x)
+        encoder.dtype = training_dtype(self, x.device)
         model = nn.ModuleList([encoder, meta])
         curves = train(model, losses, optimizer, n_steps, average=encoder, other_optimizers=[meta_optimizer])
         encoder.dtype = torch.float32

@@ -11,9 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from baselines.blocks import filled_spans, max_over_time, training_dtype, uniform_below
+from baselines.blocks import filled_spans, max_over_time, uniform_below
 from timesurl.model.base import NeuralEncoder
 from timesurl.model.convolutions import affine
+from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train
 
 KERNEL = 3
@@ -55,7 +56,7 @@ class TLoss(NeuralEncoder):
 
     def _train(self, x: Tensor) -> Curves:
         values, starts, spans = _end_to_end(x)
-        values = values.to(training_dtype(self, x))
+        values = values.to(training_dtype(self, x.device))
         n_negatives = self.n_negatives or (10 if self.n_channels_ == 1 else 20)
         batches = Batches(len(x), self.batch_size)
 

@@ -14,9 +14,10 @@ import torch.nn.functional as F
 from scipy.special import ndtr
 from torch import Tensor, nn
 
-from baselines.blocks import dropout, filled_spans, max_over_time, training_dtype, uniform_below
+from baselines.blocks import dropout, filled_spans, max_over_time, uniform_below
 from timesurl.model.dilated import DilatedStepEncoder
 from timesurl.model.encoder import Crop, DilatedEncoder
+from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train
 
 # Distant windows lie at least this many neighbourhood widths away.
@@ -87,7 +88,7 @@ class TNC(DilatedStepEncoder):
             model.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
         )
         n_steps = self.n_epochs * batches.n_items // batches.size if self.n_steps is None else self.n_steps
-        encoder.dtype = training_dtype(self, x)
+        encoder.dtype = training_dtype(self, x.device)
         curves = train(model, losses, optimizer, n_steps)
         encoder.dtype = torch.float32
         return curves

@@ -13,9 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from baselines.blocks import attend, dropout, training_dtype
+from baselines.blocks import attend, dropout
 from timesurl.model.base import NeuralEncoder
 from timesurl.model.convolutions import affine
+from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train
 
 # A layer keeps at most this many attention weights for the backward pass; beyond, it recomputes them.
@@ -65,7 +66,7 @@ class TST(NeuralEncoder):
         return Transformer(self.n_channels_, self._n_features_out, layers, self.dropout)
 
     def _train(self, x: Tensor) -> Curves:
-        dtype = training_dtype(self, x)
+        dtype = training_dtype(self, x.device)
         x = self._subsample(x)
         batches = Batches(len(x), self.batch_size)
         decoder = nn.Linear(self._n_features_out, self.n_channels_)

@@ -21,10 +21,10 @@ ts2vec:
 infots:
   class: baselines.infots.InfoTS
   long_series_params: {max_length: 256}
-  cost: {fixed: 10, train: 1.0e-2, every: 1.0e-5, steps: 1000, pretrains: true}
+  cost: {fixed: 10, train: 1.0e-2, memory_mb: 8000, every: 1.0e-5, steps: 1000, pretrains: true}
 tloss:
   class: baselines.tloss.TLoss
-  cost: {fixed: 30, window: 5.0e-4, every: 1.0e-5, steps: 1500, pretrains: true}
+  cost: {fixed: 30, window: 8.0e-4, every: 1.0e-5, steps: 1500, pretrains: true}
 tnc:
   class: baselines.tnc.TNC
   cost: {fixed: 20, train: 5.0e-3, every: 1.0e-5, steps: 1500, pretrains: true}
@@ -33,10 +33,10 @@ tstcc:
   cost: {fixed: 5, train: 1.0e-3, every: 1.0e-5, steps: 300, pretrains: true}
 tst:
   class: baselines.tst.TST
-  cost: {fixed: 10, train: 2.0e-2, every: 3.0e-5, steps: 1000, pretrains: true}
+  cost: {fixed: 10, train: 3.5e-2, memory_mb: 8000, every: 3.0e-5, steps: 1000, pretrains: true}
 cost:
   class: baselines.cost.CoST
-  cost: {fixed: 400, every: 2.0e-3, steps: 200, pretrains: true}
+  cost: {fixed: 300, every: 2.0e-3, memory_mb: 6000, steps: 200, pretrains: true}
 dtw: {class: baselines.dtw.DTW, deterministic: true, cost: {fixed: 2, pairs: 4.0e-9}}
 
 informer:
@@ -47,7 +47,7 @@ informer:
     ETTm1: {lengths: {"48": [96, 48], "672": [384, 384]}}
     Electricity: {lengths: {"24": [48, 48], "48": [96, 48], "720": [336, 336]}}
     Weather: {lengths: {"48": [720, 168], "168": [168, 168], "336": [336, 336], "720": [720, 336]}}
-  cost: {fixed: 10, train: 0.9, steps: 1500}
+  cost: {fixed: 10, train: 0.9, memory_mb: 8000, steps: 1500}
 logtrans: {class: baselines.logtrans.LogTrans, per_horizon: true, cost: {fixed: 700, steps: 1200}}
 nbeats: {class: baselines.nbeats.NBeats, per_horizon: true, cost: {fixed: 5, train: 3.0e-3, steps: 3000}}
 tcn: {class: baselines.tcn.TCN, per_horizon: true, cost: {fixed: 10, train: 7.0e-3, steps: 3000}}

@@ -45,7 +45,7 @@ def estimate(cell: Cell, source: Size, target: Size, cost: Cost) -> Estimate:
     fit += (cost.fixed + cost.train * source.train) * steps / usual_steps
     score = _PROBE_SECONDS[cell.protocol] * min(1.0, cost.fixed) + cost.every * (target.train + target.test)
     score += cost.pairs * target.train * target.channels * target.test
-    memory = 2500 + window + 6e-5 * (target.train + target.test) * target.channels
+    memory = cost.memory_mb + window + 6e-5 * (target.train + target.test) * target.channels
     if cell.protocol == "classification":
         cases = min(target.train // target.length, 10_000)
         score, memory = score + 3e-6 * cases**2, memory + 4e-5 * cases**2

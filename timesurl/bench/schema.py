@@ -30,6 +30,7 @@ class Cost(Strict):
     train: NonNegativeFloat = 0.0  # time steps in the training data
     every: NonNegativeFloat = 0.0  # time steps in all the data
     pairs: NonNegativeFloat = 0.0  # training values x test time steps
+    memory_mb: PositiveInt = 2500  # before the data, which are added
     steps: PositiveInt | None = None  # the default training budget, where it is not TS2Vec's
     pretrains: bool = False  # whether the fit can be saved, and so be a job of its own
 

@@ -29,6 +29,7 @@ from timesurl.files import atomic
 
 FORMAT_VERSION = 1
 ID_TAG, CONTENT_TAG, FORMAT_TAG = "timesurl.id", "timesurl.content", "timesurl.format_version"
+EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}  # the interface opens on its runs
 CURVE_POINTS = 40
 PAGE = 1000
 USAGE = ("seconds", "peak_memory_mb")
@@ -80,7 +81,7 @@ def tracked_runs(client: MlflowClient, suite: str) -> Iterator[Run]:
 def track(client: MlflowClient, plan: Plan, states: list[CellState]) -> int:
     """Copy in what MLflow lacks, and return how many runs that was."""
     found = client.get_experiment_by_name(plan.name)
-    experiment = found.experiment_id if found else client.create_experiment(plan.name)
+    experiment = found.experiment_id if found else client.create_experiment(plan.name, tags=EXPERIMENT_KIND)
     if found and found.lifecycle_stage == "deleted":
         client.restore_experiment(experiment)
     wanted = dict(_entries(plan, states))
