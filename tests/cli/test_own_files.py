@@ -50,6 +50,8 @@ def test_fit_then_embed_matches_channels_by_name(folder):
     assert table.shape == (16, 322) and table.loc[15, ["pump", "kind"]].tolist() == ["p15", "'=loud"]
     np.testing.assert_allclose(table.iloc[:, 2:], np.load("reused.npy"), atol=1e-5)
     assert (folder / "model.png").exists() and (folder / "direct.png").exists()
+    output = timesurl(f"classify pumps.csv new.csv {PUMPS} --label=kind --model=model.safetensors -o out.csv")
+    assert "your model" in output and pd.read_csv("out.csv").predicted.tolist() == table.kind.tolist()
     with pytest.raises(InputError, match=r"new\.csv: it has 1 channel\(s\), but the model has 2"):
         timesurl(f"embed new.csv {PUMPS} --column=x --model=model.safetensors -o out.csv")
 
@@ -68,7 +70,7 @@ def test_classify(new, rows):
     assert pd.read_csv("out.csv").predicted.tolist() == ["calm"] * (rows // 2) + ["'=loud"] * (rows // 2)
 
 
-@pytest.mark.parametrize("method", ["timesurl", "linear"])
+@pytest.mark.parametrize("method", ["timesurl", "timesurl-plus", "linear"])
 def test_forecast_continues_the_users_times_and_units(method):
     BOILER[:-24].iloc[::-1].to_csv("past.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
     output = timesurl(f"forecast past.csv --horizon=24 --method={method} -o out.csv --plot")

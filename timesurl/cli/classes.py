@@ -38,6 +38,8 @@ def classify(
     if len(classes := np.unique(known.labels)) < 2:
         raise InputError(f"{file}: there is only one class, {str(classes[0])!r}; classifying needs two")
     model = load_model(checkpoint, common.device) if checkpoint else None
+    if model is not None:
+        common = replace(common, method="your model")
     channels = known.channels if model is None else model_channels(model)
     known = replace(known, values=in_channel_order(known.values, known.channels, channels, file, "the model"))
     new = None if new_file is None else _read_new(common, new_file, new_labels)

@@ -19,7 +19,7 @@ Model = Annotated[Path | None, typer.Option(help="A checkpoint from `timesurl fi
 class Common:
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
     plot: Annotated[bool, typer.Option("--plot", help="Also draw the result, as a .png beside it.")] = False
-    method: Annotated[str, typer.Option(help="A name from `timesurl list methods`.")] = "timesurl"
+    method: Annotated[str, typer.Option(help="A name from `timesurl list methods`.")] = ""
     steps: Annotated[int | None, typer.Option(min=0, help="Training steps. [default: the method's]")] = None
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto"
@@ -50,9 +50,10 @@ class Common:
         return self.output.with_suffix(".png")
 
 
-def file_command(*suffixes: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def file_command(*suffixes: str, method: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the common options, and check its output's name before any work is done."""
-    shared = inspect.signature(Common).parameters
+    shared = dict(inspect.signature(Common).parameters)
+    shared["method"] = shared["method"].replace(default=method)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)

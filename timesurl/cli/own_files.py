@@ -13,7 +13,7 @@ Labels = Annotated[
 ]
 
 
-@file_command(".safetensors")
+@file_command(".safetensors", method="timesurl")
 def fit(common: Common, file: File) -> None:
     """Pretrain an encoder, and save it."""
     from timesurl.cli import vectors
@@ -21,7 +21,7 @@ def fit(common: Common, file: File) -> None:
     vectors.fit(common, file)
 
 
-@file_command(*TABLES, ".npy")
+@file_command(*TABLES, ".npy", method="timesurl")
 def embed(common: Common, file: File, model: Model = None) -> None:
     """Write a vector per series, or per time step of a single series."""
     from timesurl.cli import vectors
@@ -29,7 +29,7 @@ def embed(common: Common, file: File, model: Model = None) -> None:
     vectors.embed(common, file, model)
 
 
-@file_command(*TABLES)
+@file_command(*TABLES, method="timesurl-plus")
 def classify(
     common: Common,
     file: File,
@@ -46,7 +46,7 @@ def classify(
     classes.classify(common, file, new, model, labels, new_labels)
 
 
-@file_command(*TABLES)
+@file_command(*TABLES, method="timesurl-plus")
 def forecast(
     common: Common, file: File, horizon: Annotated[int, typer.Option(min=1, help="Steps ahead.")] = 24
 ) -> None:
@@ -56,7 +56,7 @@ def forecast(
     forecasts.forecast(common, file, horizon)
 
 
-@file_command(*TABLES)
+@file_command(*TABLES, method="timesurl-plus")
 def impute(common: Common, file: File) -> None:
     """Fill a series' empty cells and missing timestamps. Observed values stay as they are."""
     from timesurl.cli import gaps
@@ -64,7 +64,7 @@ def impute(common: Common, file: File) -> None:
     gaps.impute(common, file)
 
 
-@file_command(*TABLES)
+@file_command(*TABLES, method="timesurl-plus")
 def detect(
     common: Common,
     file: File,
