@@ -53,3 +53,8 @@ def test_the_difference_does_not_widen_the_context(model):
         axis=2
     )
     assert np.flatnonzero(moved[0]).tolist() == [10, 11, 12, 13, 14]
+
+
+def test_a_vector_ignores_its_batch(model):
+    alone = np.vstack([model.transform(series[None]) for series in X])
+    np.testing.assert_allclose(alone, model.transform(X), atol=5e-5)

@@ -113,9 +113,9 @@ def test_the_page_loads_alone_in_a_browser(folder, tmp_path):
     ("module", "unwanted"),
     [
         ("published", {"numpy", "jinja2"}),
-        ("build", {"torch", "mlflow", "aeon", "matplotlib", "scipy", "timesurl.bench"}),
+        ("report.build", {"torch", "mlflow", "aeon", "matplotlib", "scipy", "timesurl.bench"}),
     ],
 )
 def test_imports_stay_light(module, unwanted):
-    code = f"import sys, timesurl.report.{module}; print(*sys.modules)"
+    code = f"import sys, timesurl.{module}; print(*sys.modules)"
     assert not unwanted & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

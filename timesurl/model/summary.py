@@ -39,8 +39,7 @@ class Projection(nn.Module):
         self.register_buffer("weight", torch.zeros(N_STATISTICS * n_features, out))
 
     def forward(self, pooled: Tensor) -> Tensor:
-        # In float32, the rounding of this long sum would vary with the batch's size.
-        return ((pooled.flatten(1) - self.mean).double() @ self.weight.double()).float()
+        return (pooled.flatten(1) - self.mean) @ self.weight
 
     def fit(self, pooled: Tensor, importance: Tensor, whitening: float) -> None:
         """`importance` weighs each statistic. Training vectors get a mean squared length of 1."""
