@@ -15,7 +15,8 @@ def main(data: str = "data") -> None:
     if Path("results").exists():
         raise SystemExit("run this in a folder without `results`, or finished cells would be skipped")
     subprocess.run(
-        [sys.executable, "-P", "-m", "timesurl", "run", "--suite=dev", f"--data={data}"], check=True
+        [sys.executable, "-P", "-m", "timesurl", "run", "--suite=dev", "--cores=1", f"--data={data}"],
+        check=True,
     )
     total = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     store = Store("results")
