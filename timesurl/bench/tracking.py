@@ -29,7 +29,7 @@ from timesurl.files import atomic
 
 FORMAT_VERSION = 1
 ID_TAG, CONTENT_TAG, FORMAT_TAG = "timesurl.id", "timesurl.content", "timesurl.format_version"
-EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}  # the interface opens on its runs
+EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}  # training runs, not traces
 CURVE_POINTS = 40
 PAGE = 1000
 USAGE = ("seconds", "peak_memory_mb")
