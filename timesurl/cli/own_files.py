@@ -64,7 +64,7 @@ def impute(common: Common, file: File) -> None:
     gaps.impute(common, file)
 
 
-@file_command(*TABLES, method="timesurl")
+@file_command(*TABLES, method="timesurl-plus")
 def detect(
     common: Common,
     file: File,
