@@ -48,6 +48,8 @@ def plan_of(text):
         ),
         (SECTION.replace("GunPoint", "ETTh1"), "ETTh1 is a data set for forecasting"),
         (SECTION.replace("}", ", published: [TS2Vek]}"), "unknown published method"),
+        (SECTION.replace("}", ", only: {dtw: [GunPoint]}}"), "'dtw' is not among this section's methods"),
+        (SECTION.replace("}", ", only: {timesurl: [Beef]}}"), "'Beef' is not among this section's data"),
         ("extends: suite.yaml", "circle"),
         ("seeds: [0]", "no section"),
         ("a: [", "not valid YAML"),
@@ -105,6 +107,28 @@ def test_ablations_follow_an_override_and_the_report_is_told(lab):
     plan = plan_of("methods: {timesurl: {params: {learning_rate: 1e-4}}}\nablation: {datasets: [ERing]}")
     assert [cell.params["learning_rate"] for cell in plan.cells] == [0.0001] * 6
     assert plan.report["overrides"]["timesurl-no-mixing"] == {"learning_rate": 0.0001}
+
+
+def test_a_section_limits_methods_and_has_its_own_seeds(lab):
+    plan = plan_of(
+        "seeds: [1]\nablation: {datasets: [ERing], methods: [timesurl], seeds: [2, 3]}\n"
+        "classification: {datasets: [Beef, UEA], methods: [ts2vec, tnc, tst],"
+        " only: {tnc: [ERing], tst: [UEA]}}"
+    )
+    assert Counter((cell.method, cell.seed) for cell in plan.cells) == {
+        ("ts2vec", 1): 31,
+        ("tnc", 1): 1,
+        ("tst", 1): 30,
+        ("timesurl", 2): 1,
+        ("timesurl", 3): 1,
+    }
+
+
+def test_a_failed_download_can_hold_back_no_other_data_set(lab):
+    """Two of these sets ship inside aeon."""
+    plan = plan_of("classification: {datasets: [Beef, Coffee, GunPoint, OSULeaf], methods: [untrained]}")
+    names = [[plan.datasets[key].name for key in plan.job_data(job)] for job in plan.jobs]
+    assert names == [["Beef"], ["Coffee"], ["GunPoint", "OSULeaf"]]
 
 
 def test_extends_merges_and_paths_are_relative_to_their_own_file(lab):

@@ -1,5 +1,6 @@
 """The stages of a run, called in one process: what reruns, what is repaired, and what MLflow holds."""
 
+import os
 import resource
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from tests.bench.conftest import forget_code
 from tests.bench.helpers import fits, write_suite
 from timesurl.bench import tracking
+from timesurl.bench.disk import remove_abandoned
 from timesurl.bench.fingerprints import download
 from timesurl.bench.planner import make_plan
 from timesurl.bench.progress import cell_states
@@ -123,6 +125,18 @@ def test_a_write_that_does_not_fit_leaves_nothing_and_a_rerun_finishes():
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not list(Path("results/store/checkpoints").iterdir())
     assert set(statuses(compute()[0]).values()) == {"done"}
+
+
+def test_only_old_scratch_files_are_removed():
+    Path("store/records").mkdir(parents=True)
+    names = [f".partial-{'a' * 32}.json", f".partial-{'b' * 32}.json", ".partial-notes.txt"]
+    abandoned, live, other = paths = [Path("store/records") / name for name in names]
+    for path in paths:
+        path.touch()
+    for path in (abandoned, other):
+        os.utime(path, (0, 0))
+    remove_abandoned(Path("store"))
+    assert set(Path("store/records").iterdir()) == {live, other}
 
 
 def test_a_cell_that_killed_its_job_goes_last():

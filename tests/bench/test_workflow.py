@@ -115,6 +115,27 @@ def test_kills_at_random_moments_change_nothing(lab):
             assert mlflow_runs() == expected_runs
 
 
+def test_a_full_disk_is_named_and_a_rerun_finishes(lab):
+    """On a file system of 8 MB, which only this test's processes see."""
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+    mount = "mount -t tmpfs -o size=8m none disk"
+    Path("disk").mkdir()
+    if not shutil.which("unshare") or subprocess.run([*private, mount], check=False).returncode:
+        pytest.skip("needs Linux's user namespaces")
+    fill = "if len(Path('fits.log').read_text().splitlines()) == 3: os.system('cat /dev/zero > filler')"
+    write_suite({"x": {"script": fill}}, seeds=[0, 1])
+    script = f"""{mount}; cp *.* disk; cd disk
+        "$@" 2> ../midway.txt && exit 1
+        "$@" 2> ../start.txt && exit 1
+        ls results/store/records > ../kept.txt
+        rm filler; "$@"; cp -r results/suite/metrics.csv results/store/records fits.log .."""
+    call(*private, script, "sh", *TIMESURL, "run", "--suite=suite.yaml", "--cores=1")
+    for output in (Path("midway.txt").read_text(), Path("start.txt").read_text()):
+        assert "is full. Free some space" in output.splitlines()[-1] and "Logging error" not in output
+    assert {*Path("kept.txt").read_text().split()} < {path.name for path in Path("records").iterdir()}
+    assert len(metrics(".")) == 4 and len(fits()) == 5  # only the fit that could not be saved is redone
+
+
 def test_a_preempted_pretraining_resumes_to_the_same_weights(lab):
     Path("suite.yaml").write_text(
         "methods: {timesurl: {params: {n_steps: 150}, cost: {fixed: 100, pretrains: true}}}\n"

@@ -2,13 +2,17 @@
 
 Cells that use one pretraining stay together, so it happens once. Short ones share a job, and with it the
 imports and the wait in the queue. A long pretraining is a job of its own, which its evaluations wait for.
+A data set that must be downloaded shares no job with another, which its failure would hold back.
 """
 
 from collections import defaultdict
+from pathlib import Path
 
 from timesurl.bench.costs import estimate, size_of
 from timesurl.bench.plan import Cell, Data, Job, digest
 from timesurl.bench.schema import Cost
+from timesurl.data.catalogue import CATALOGUE
+from timesurl.data.layout import locate
 
 SHORTEST_JOB_SECONDS = 60
 LONGEST_BUNDLE_SECONDS = 3600
@@ -37,6 +41,15 @@ def bundle(cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost])
         jobs[name] = job
         return name
 
+    absent = {
+        key
+        for key, data in datasets.items()
+        if data.group != "own" and not locate(CATALOGUE[data.name], Path(data.spec["folder"]))
+    }
+
+    def downloads(members: list[int]) -> set[str]:
+        return absent & {key for index in members for key in (cells[index].data, cells[index].source)}
+
     shared = empty = Job("evaluate", [], "", 0.0, 0)
     for members, fit, score, memory in units:
         if fit > budget and costs[cells[members[0]].method].pretrains:
@@ -45,7 +58,8 @@ def bundle(cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost])
         if fit + score > budget:
             add(Job("evaluate", members, "", fit + score, memory))
             continue
-        if shared.cells and shared.seconds + fit + score > budget:
+        full = shared.seconds + fit + score > budget
+        if shared.cells and (full or downloads(shared.cells) != downloads(members)):
             add(shared)
             shared = empty
         memory = max(shared.memory_mb, memory)

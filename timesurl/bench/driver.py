@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from timesurl.bench.disk import remove_abandoned, watch_space
 from timesurl.bench.fingerprints import stamp
 from timesurl.bench.plan import Plan, digest
 from timesurl.bench.planner import make_plan
@@ -36,9 +37,12 @@ def lock_folder() -> BaseFileLock:
 
 def prepare(settings: Settings) -> Plan:
     plan = make_plan(settings)
+    store = Store(plan.results)
+    remove_abandoned(store.root, plan.folder)
+    watch_space(Path(plan.results), Path.cwd())
     lock_folder()
     plan.write(settings.plan_file)
-    shelf = Store(plan.results).fingerprints
+    shelf = store.fingerprints
     for key in plan.available:
         if (shelf.get(key) or {}).get("stamp") != stamp(plan.datasets[key]):
             shelf.discard(key)

@@ -76,11 +76,14 @@ class _Planner:
         else:
             pairs = [(data, data) for data in self._data(section.datasets, kind)]
         pairs.sort(key=lambda pair: [list(self.datasets).index(data) for data in pair[::-1]])
+        limits = self._limits(task, section)
         for name in dict.fromkeys(section.methods):
             method = self.methods.definition(name)
-            seeds = [0] if method.deterministic else dict.fromkeys(self.suite.seeds)
+            seeds = [0] if method.deterministic else dict.fromkeys(section.seeds or self.suite.seeds)
             for source, target in pairs:
                 dataset = self.datasets[source].name
+                if name in limits and dataset not in limits[name]:
+                    continue
                 params = self.methods.params(name, dataset, task)
                 variants = [_options(section)]
                 if isinstance(section, Forecasting):
@@ -93,10 +96,19 @@ class _Planner:
                 for seed, options in product(seeds, variants):
                     yield Cell(task, target, source, name, str(method.path), params, seed, options)
 
+    def _limits(self, task: str, section: Any) -> dict[str, list[str]]:
+        """The data sets of each method that does not run on all of the section's."""
+        limits = {method: _expanded(names) for method, names in getattr(section, "only", {}).items()}
+        for method, names in limits.items():
+            if method not in section.methods:
+                raise InputError(f"{task}.only: {method!r} is not among this section's methods")
+            for name in set(names) - set(_expanded(section.datasets)):
+                raise InputError(f"{task}.only.{method}: {name!r} is not among this section's data sets")
+        return limits
+
     def _data(self, names: list[str], kind: str) -> list[str]:
         """The ids of the named sets and archives."""
-        archives = {"UCR": archive("UCR"), "UEA": archive("UEA")}
-        found = [self._one(one, kind) for name in names for one in archives.get(name, [name])]
+        found = [self._one(name, kind) for name in _expanded(names)]
         self.datasets |= {data.id: data for data in found}
         return list(dict.fromkeys(data.id for data in found))
 
@@ -117,6 +129,10 @@ class _Planner:
             tasks = [task for task in _KINDS if _KINDS[task] == entry.kind] or ["classification"]
             raise InputError(f"{name} is a data set for {' and '.join(tasks)}, not for this section")
         return Data(name, kind, entry.group, {"folder": str(folder)}, unavailable(name, folder) or "")
+
+
+def _expanded(names: list[str]) -> list[str]:
+    return [one for name in names for one in (archive(name) if name in ("UCR", "UEA") else [name])]
 
 
 def _options(section: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 Names = Annotated[list[str], Field(min_length=1)]
+Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**32, strict=True)]], Field(min_length=1)]
 Params = dict[str, JsonValue]
 
 ABLATIONS = [
@@ -64,9 +65,14 @@ class OwnData(Strict):
     delay: NonNegativeInt | None = None
 
 
-class Section(Strict):
-    datasets: Names
+class Task(Strict):
     methods: Names = ["timesurl"]
+    seeds: Seeds | None = None  # in place of the suite's
+
+
+class Section(Task):
+    datasets: Names
+    only: dict[str, Names] = {}  # method -> the data sets that it is limited to
 
 
 class Classification(Section):
@@ -86,15 +92,14 @@ class Forecasting(LongSection):
     multivariate: bool = False
 
 
-class Transfer(Strict):
+class Transfer(Task):
     sources: Names
     targets: Names
-    methods: Names = ["timesurl"]
 
 
 class Suite(Strict):
     extends: str | None = None
-    seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32, strict=True)]], Field(min_length=1)] = [0]
+    seeds: Seeds = [0]
     methods: dict[str, Method] = {}
     datasets: dict[str, OwnData] = {}
     classification: Classification | None = None
@@ -105,4 +110,4 @@ class Suite(Strict):
     transfer: Transfer | None = None
 
     def sections(self) -> dict[str, Any]:
-        return {name: value for name, value in self if isinstance(value, Section | Transfer)}
+        return {name: value for name, value in self if isinstance(value, Task)}

@@ -1,0 +1,75 @@
+"""Tracking and reporting a week-long run's records: `python -m benchmarks.tracking [RECORDS]`.
+
+It fills a temporary store with random accuracies of ten methods on the 158 classification sets, and gives
+each stage's CPU time as a multiple of the time that writing those records took.
+"""
+
+import os
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+
+from timesurl.bench.plan import Plan
+from timesurl.bench.planner import make_plan
+from timesurl.bench.publish import track_suite, write_results
+from timesurl.bench.settings import Settings
+from timesurl.bench.store import Store
+from timesurl.report.build import build
+from timesurl.results import SuiteResults
+
+METHODS = "timesurl, timesurl-plus, ts2vec, infots, tloss, tnc, tstcc, tst, untrained, minirocket"
+
+
+def planned(n_records: int) -> Plan:
+    Path("many.yaml").write_text(
+        f"seeds: {list(range(n_records // 1580 + 1))}\n"
+        f"classification: {{datasets: [UCR, UEA], methods: [{METHODS}]}}"
+    )
+    plan = make_plan(Settings(suite="many.yaml"))
+    return replace(plan, cells=sorted(plan.cells, key=lambda cell: cell.seed)[:n_records], jobs={})
+
+
+def fill(plan: Plan) -> list[float]:
+    store, generator = Store(plan.results), random.Random(0)
+    for key in plan.datasets:
+        store.fingerprints.put(key, {"content": key})
+    accuracies, fingerprints = [generator.random() for _ in plan.cells], {key: key for key in plan.datasets}
+    common = {"status": "done", "reason": "", "pretraining": "", "example": {}, "device": "cpu"}
+    usage = {"seconds": 1.0, "cpu_seconds": 1.0, "peak_memory_mb": 500, "precision": "float32"}
+    origin = {"code_version": "0", "data_fingerprint": "0", "all_params": dict.fromkeys("abcdefghijkl", "0")}
+    for cell, accuracy in zip(plan.cells, accuracies, strict=True):
+        metrics = {"metrics": {"": {"accuracy": accuracy}}}
+        store.records.put(plan.record_key(cell, fingerprints), common | usage | origin | metrics)
+    return accuracies
+
+
+def main(n_records: str = "15000") -> None:
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        plan, began = planned(int(n_records)), time.process_time()
+        accuracies, writing = fill(plan), time.process_time() - began
+        path = plan.folder / "results.jsonl"
+        stages: dict[str, Callable[[], object]] = {
+            "tracking": lambda: track_suite(plan),
+            "tracking again": lambda: track_suite(plan),
+            "aggregating": lambda: write_results(plan),
+            "the report": lambda: build(SuiteResults.read(path), plan.folder),
+        }
+        for name, stage in stages.items():
+            began = time.process_time()
+            stage()
+            seconds = time.process_time() - began
+            print(f"{name}: {seconds:.0f} core-seconds, {seconds / writing:.1f} times writing", flush=True)
+        found = [cell.metrics[""]["accuracy"] for cell in SuiteResults.read(path).cells]
+        if found != accuracies:
+            raise SystemExit("the scores that came back from MLflow differ from the records")
+        print(f"all {len(found):,} scores came back from MLflow")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
