@@ -11,7 +11,6 @@ timesurl-no-reconstruction: {like: timesurl, params: {reconstruction_weight: 0.0
 timesurl-plus:
   class: timesurl.TimesURLPlus
   long_series_params: {max_length: 256}
-  task_params: {anomaly: {n_steps: 600, max_length: 64}}
   cost: {fixed: 3, window: 1.5e-4, window_squared: 1.2e-7, every: 2.0e-5, pretrains: true}
 
 ts2vec:

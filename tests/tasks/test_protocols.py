@@ -128,10 +128,25 @@ def test_anomaly_scores_and_threshold_ignore_later_steps(method):
     assert found[0].scores[151] != found[1].scores[151]
 
 
-def test_an_encoder_finds_plain_spikes():
+@pytest.mark.parametrize(("method", "least_area"), [(TimesURL, 1), (TimesURLPlus, 0.8)])
+def test_an_encoder_finds_plain_spikes(method, least_area):
     data = AnomalySet("set", (MONITORED,), 7)
-    metrics = anomaly.evaluate(pretrained("anomaly", data), data, 0).metrics[""]
-    assert metrics["recall_adjusted"] == metrics["auc_pr"] == 1
+    metrics = anomaly.evaluate(pretrained("anomaly", data, method), data, 0).metrics[""]
+    assert metrics["recall_adjusted"] == 1 and metrics["auc_pr"] >= least_area
+
+
+@pytest.mark.parametrize("blips", [[], [100, 240, 520]])
+def test_forecast_errors_find_spikes_in_a_flat_series(blips):
+    series = replace(MONITORED, values=0.1 * np.isin(STEPS, blips) + 15 * SPIKES)
+    found = anomaly.detect(pretrained("anomaly", AnomalySet("set", (series,), 7), TimesURLPlus), series, 7)
+    assert found.alarms[SPIKES[found.span]].all() and not found.alarms[:100].any()
+
+
+def test_forecast_errors_do_not_depend_on_the_chunks(monkeypatch):
+    encoder = pretrained("anomaly", AnomalySet("set", (MONITORED,), 7), TimesURLPlus)
+    whole = anomaly.detect(encoder, MONITORED, 7).scores
+    monkeypatch.setattr(causal, "CHUNK", 300)
+    np.testing.assert_allclose(anomaly.detect(encoder, MONITORED, 7).scores, whole, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("mask_last", [False, True])

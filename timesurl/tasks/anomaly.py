@@ -1,6 +1,6 @@
 """Streaming anomaly detection (Table 4): learn from each series' first half, alarm on the second."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +11,18 @@ from sklearn.metrics import average_precision_score
 from timesurl.data.sets import AnomalySet, MonitoredSeries
 from timesurl.errors import Unsupported
 from timesurl.tasks.alarms import adjusted_counts, f1_scores, plain_counts, thin_alarms
-from timesurl.tasks.causal import causal_chunks
+from timesurl.tasks.causal import CONTEXT, causal_chunks, past_windows
 from timesurl.tasks.interfaces import Detector, Outcome, StepEncoder, checked, excerpt
+from timesurl.tasks.readouts import VECTOR_WEIGHT, relative_past, wants_residuals
+from timesurl.tasks.ridge import fit_ridge
 from timesurl.tasks.views import monitored_view
 
 TRAILING = 21
 FEWEST_TRAINING_POINTS = 2 * TRAILING
 DEVIATIONS = 4
 VUS_BUFFER = 20
+MOST_RIDGE_POINTS = 50_000
+ERROR_FLOOR = 0.1  # of the mean training error
 
 
 @dataclass(frozen=True)
@@ -40,18 +44,42 @@ def is_direct(method: Any) -> bool:
     return scores_points
 
 
-def encoder_scores(encoder: Any, values: np.ndarray) -> np.ndarray:
-    """How far each point moves its own vector, as the relative excess over the points just before."""
+def encoder_scores(encoder: Any, values: np.ndarray, split: int) -> np.ndarray:
+    """Each point's surprise, as its relative excess over the points just before."""
+    surprise = (
+        _forecast_errors(encoder, values, split) if wants_residuals(encoder) else _moves(encoder, values)
+    )
+    usual = np.convolve(surprise[:-1], np.full(TRAILING, 1 / TRAILING), mode="valid")
+    return np.concatenate(
+        [np.full(TRAILING, np.nan), (surprise[TRAILING:] - usual) / np.maximum(usual, 1e-12)]
+    )
+
+
+def _moves(encoder: Any, values: np.ndarray) -> np.ndarray:
+    """How far each point moves its own vector."""
     pairs = zip(
         causal_chunks(encoder, values[:, None]),
         causal_chunks(encoder, values[:, None], mask_last=True),
         strict=True,
     )
-    distance = np.concatenate([np.abs(seen - masked).sum(axis=1, dtype=np.float64) for seen, masked in pairs])
-    usual = np.convolve(distance[:-1], np.full(TRAILING, 1 / TRAILING), mode="valid")
-    return np.concatenate(
-        [np.full(TRAILING, np.nan), (distance[TRAILING:] - usual) / np.maximum(usual, 1e-12)]
-    )
+    return np.concatenate([np.abs(seen - masked).sum(axis=1, dtype=np.float64) for seen, masked in pairs])
+
+
+def _forecast_errors(encoder: Any, values: np.ndarray, split: int) -> np.ndarray:
+    """How far each point is from the residual read-out's forecast of it, learnt before `split`."""
+
+    def features(part: np.ndarray) -> Iterator[np.ndarray]:
+        pasts, done = past_windows(part, CONTEXT + 1), 0
+        for vectors in causal_chunks(encoder, part):
+            yield np.hstack([relative_past(pasts[done : done + len(vectors)])[0], VECTOR_WEIGHT * vectors])
+            done += len(vectors)
+
+    known = values[:split, None][-MOST_RIDGE_POINTS:]
+    ridge = fit_ridge(np.concatenate(list(features(known))), known, 2 * len(known) // 3, 1, anchors=known)
+    changes = np.concatenate([ridge(rows)[:, 0, 0] for rows in features(values[:, None])])
+    errors = np.abs(np.diff(values) - changes[:-1])
+    # Without a floor, the smallest error after a flat stretch would be huge beside those before it.
+    return np.concatenate([[0.0], errors]) + ERROR_FLOOR * errors[: split - 1].mean() + 1e-6
 
 
 def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = False) -> Detection:
@@ -70,7 +98,7 @@ def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = 
         scores = score(values[split:])
     else:
         threshold = None
-        early, scores = np.split(encoder_scores(method, values), [split])
+        early, scores = np.split(encoder_scores(method, values, split), [split])
     if threshold is None:
         threshold = np.nanmean(early) + DEVIATIONS * np.nanstd(early)
     span = slice(split, len(values))

@@ -1,0 +1,51 @@
+# The reference run: every table, on the part of the paper's data that two cores finish in an afternoon.
+classification:
+  datasets: [  # 10 of UEA's 30 and 64 of UCR's 128, none longer than 1,024
+    AtrialFibrillation, BasicMotions, Epilepsy, ERing, Handwriting, JapaneseVowels, Libras, LSST, NATOPS,
+    RacketSports,
+    Adiac, AllGestureWiimoteX, AllGestureWiimoteY, AllGestureWiimoteZ, ArrowHead, Beef, BeetleFly,
+    BirdChicken, BME, Car, CBF, Chinatown, ChlorineConcentration, Coffee, Computers, CricketX, CricketY,
+    CricketZ, Crop, DiatomSizeReduction, DistalPhalanxOutlineAgeGroup, DistalPhalanxOutlineCorrect,
+    DistalPhalanxTW, DodgerLoopDay, DodgerLoopGame, DodgerLoopWeekend, Earthquakes, ECG200, ECGFiveDays,
+    FaceAll, FaceFour, FacesUCR, FiftyWords, Fish, Fungi, GestureMidAirD1, GestureMidAirD2, GestureMidAirD3,
+    GesturePebbleZ1, GesturePebbleZ2, GunPoint, GunPointMaleVersusFemale, GunPointOldVersusYoung,
+    InsectEPGRegularTrain, InsectEPGSmallTrain, ItalyPowerDemand, Lightning2, MedicalImages,
+    MelbournePedestrian, MiddlePhalanxOutlineAgeGroup, MoteStrain, OliveOil, OSULeaf,
+    PhalangesOutlinesCorrect, PickupGestureWiimoteZ, ProximalPhalanxOutlineCorrect, SonyAIBORobotSurface1,
+    SwedishLeaf, ToeSegmentation2, Trace, TwoLeadECG, Wine, Worms, WormsTwoClass,
+  ]
+  methods: [
+    timesurl, timesurl-plus, infots, ts2vec, tloss, tnc, tstcc, tst, dtw,
+    untrained, timesurl-plus-untrained, minirocket,
+  ]
+  only:
+    infots: &six [ItalyPowerDemand, SonyAIBORobotSurface1, MoteStrain, TwoLeadECG, ERing, RacketSports]
+    tloss: *six
+    tnc: *six
+    tstcc: *six
+    tst: *six
+    dtw: *six
+imputation:
+  datasets: [ETTh1, ETTh2, ETTm1]
+  methods: [timesurl, timesurl-plus, ts2vec, untrained, timesurl-plus-untrained, interpolation]
+forecasting:
+  datasets: [ETTh1, ETTh2, ETTm1, Weather]
+  methods: [timesurl, timesurl-plus, ts2vec, untrained, timesurl-plus-untrained, last-value, linear]
+anomaly:
+  datasets: [KPI-7]
+  methods: [
+    timesurl, timesurl-plus, ts2vec, spot, dspot, donut, sr,
+    untrained, timesurl-plus-untrained, random,
+  ]
+ablation:
+  datasets: [
+    AtrialFibrillation, BasicMotions, Epilepsy, ERing, Handwriting, JapaneseVowels, Libras, LSST, NATOPS,
+    RacketSports,
+  ]
+  seeds: [0, 1, 2]
+transfer:
+  sources: [CBF, CinCECGTorso]
+  targets: [
+    Adiac, ArrowHead, Beef, BeetleFly, BirdChicken, Car, CBF, ChlorineConcentration, CinCECGTorso, Coffee,
+  ]
+  methods: [timesurl, timesurl-plus, untrained, timesurl-plus-untrained]
