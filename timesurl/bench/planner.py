@@ -132,7 +132,8 @@ class _Planner:
 
 
 def _expanded(names: list[str]) -> list[str]:
-    return [one for name in names for one in (archive(name) if name in ("UCR", "UEA") else [name])]
+    archives = {"UCR": archive("UCR"), "UEA": archive("UEA")}
+    return [one for name in names for one in archives.get(name, [name])]
 
 
 def _options(section: Any) -> dict[str, Any]:

@@ -1,19 +1,24 @@
 """TimesURL+: the same encoder, given each channel's changes too, and read out more fully."""
 
-from typing import Any
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from timesurl.errors import InputError
+from timesurl.errors import InputError, unknown
 from timesurl.model.base import STEPS_PER_BATCH
 from timesurl.model.contrastive import ContrastiveEncoder
 from timesurl.model.convolutions import neighbour_rows, residual_blocks
 from timesurl.model.encoder import DilatedEncoder
+from timesurl.model.hardware import seeded
+from timesurl.model.migration import upgraded_plus
 from timesurl.model.objective import Recipe
-from timesurl.model.summary import N_STATISTICS, SEGMENTS, Projection, statistics
+from timesurl.model.summary import WIDTHS, Projection, pool
 from timesurl.model.trainer import Curves
 from timesurl.model.windows import Windows
 
@@ -24,14 +29,19 @@ THRESHOLD_SERIES = 32
 class _Network(DilatedEncoder):
     change_scale: Tensor
     thresholds: Tensor
+    spreads: Tensor
 
-    def __init__(self, n_channels: int, differences: bool, inner_blocks: int) -> None:
+    def __init__(
+        self, n_channels: int, differences: bool, inner_blocks: int, statistics: Sequence[str], squash: bool
+    ) -> None:
         super().__init__(n_channels * (1 + differences))
-        self.inner_blocks = inner_blocks
+        self.inner_blocks, self.statistics = inner_blocks, statistics
         n_features = len(self.out_bias) + inner_blocks * self.input.out_features
         self.register_buffer("change_scale", torch.ones(n_channels))
         self.register_buffer("thresholds", torch.zeros(n_features))
-        self.projection = Projection(n_features, len(self.out_bias) - 1)
+        self.register_buffer("spreads", torch.ones(n_features))
+        n_pooled = n_features * sum(WIDTHS[name] for name in statistics)
+        self.projection = Projection(n_pooled, len(self.out_bias) - 1, squash)
 
     def all_steps(self, x: Tensor) -> Tensor:
         """(series, time, features): the output, then what each of the first blocks adds."""
@@ -47,7 +57,7 @@ class _Network(DilatedEncoder):
         return torch.cat([out.transpose(0, 1), *added], dim=2)
 
     def pool(self, x: Tensor) -> Tensor:
-        return statistics(self.all_steps(x), ~x.isnan().all(dim=2), self.thresholds)
+        return pool(self.all_steps(x), ~x.isnan().all(dim=2), self.thresholds, self.spreads, self.statistics)
 
 
 class TimesURLPlus(ContrastiveEncoder):
@@ -57,10 +67,13 @@ class TimesURLPlus(ContrastiveEncoder):
     ----------
     differences : whether each channel's first difference is an extra input.
     inner_blocks : how many of the first blocks are pooled beside the output.
+    statistics : the ways in which each feature is pooled over a series.
     segment_weight : the weight of each quarter's statistics, beside 1 for the whole series'.
+    squash : whether standardised statistics pass through asinh, which tames their outliers.
     whitening : 0 keeps the principal components' variances, 1 makes them equal.
     offset : the constant last dimension. It widens an RBF kernel whose scale is "scale".
-    residual_readout : the forecasting and imputation probes predict the simple control's error.
+    residual_readout : the forecasting and imputation probes predict the simple control's error, and a
+        point's anomaly score is the error of that forecast.
     seasons : that forecasting probe also sees the time of day and of year.
 
     The others mean what TimesURL's do.
@@ -75,7 +88,9 @@ class TimesURLPlus(ContrastiveEncoder):
         max_length: int = 3000,
         differences: bool = True,
         inner_blocks: int = 6,
-        segment_weight: float = 0.5,
+        statistics: Sequence[str] = tuple(WIDTHS),
+        segment_weight: float = 0.3,
+        squash: bool = True,
         whitening: float = 0.5,
         offset: float = 5.0,
         residual_readout: bool = True,
@@ -88,6 +103,7 @@ class TimesURLPlus(ContrastiveEncoder):
         self.n_steps, self.batch_size, self.learning_rate = n_steps, batch_size, learning_rate
         self.max_length, self.differences, self.inner_blocks = max_length, differences, inner_blocks
         self.segment_weight, self.whitening, self.offset = segment_weight, whitening, offset
+        self.statistics, self.squash = statistics, squash
         self.residual_readout, self.seasons = residual_readout, seasons
         self.crop_sizes, self.precision = crop_sizes, precision
         self.random_state, self.device = random_state, device
@@ -98,13 +114,22 @@ class TimesURLPlus(ContrastiveEncoder):
             raise InputError("context must be at least 1: a difference reads the step before")
         return super().encode_causal(X, context - self.differences, mask_last)
 
+    @classmethod
+    def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
+        with upgraded_plus(Path(path), cls.__name__) as current:
+            return super().load(current, device)
+
     def _recipe(self) -> Recipe:
         return Recipe(self.crop_sizes)
 
     def _network(self) -> nn.Module:
         if self.inner_blocks not in range(11):
             raise InputError(f"inner_blocks must be 0 to 10, got {self.inner_blocks!r}")
-        return _Network(self.n_channels_, self.differences, self.inner_blocks)
+        if isinstance(self.statistics, str) or not self.statistics:
+            raise InputError(f"statistics must be a list of names, got {self.statistics!r}")
+        for name in set(self.statistics) - set(WIDTHS):
+            raise InputError(unknown("statistic", name, WIDTHS))
+        return _Network(self.n_channels_, self.differences, self.inner_blocks, self.statistics, self.squash)
 
     def _inputs(self, x: Tensor) -> Tensor:
         if not self.differences:
@@ -121,7 +146,8 @@ class TimesURLPlus(ContrastiveEncoder):
         network.change_scale = torch.where(scale > 1e-6, scale, 1.0)
         x = self._inputs(x)
         curves = super()._train(x)
-        self._fit_summary(x)
+        with seeded(self.random_state, x.device):  # so that a trained model and its untrained twin draw alike
+            self._fit_summary(x)
         return curves
 
     @torch.no_grad()
@@ -130,12 +156,15 @@ class TimesURLPlus(ContrastiveEncoder):
         sample = Windows(x, self.max_length, PROJECTION_SERIES)(0)
         sample = sample[~sample.isnan().flatten(1).all(dim=1)]
         first = sample[:THRESHOLD_SERIES]
-        network.thresholds = network.all_steps(first)[~first.isnan().all(dim=2)].mean(dim=0)
+        steps = network.all_steps(first)[~first.isnan().all(dim=2)]
+        network.thresholds, network.spreads = steps.mean(dim=0), steps.std(dim=0, correction=0) + 1e-6
         pooled = torch.cat(
             [network.pool(part) for part in sample.split(max(1, STEPS_PER_BATCH // sample.shape[1]))]
         )
-        importance = x.new_ones(N_STATISTICS)
-        importance[-2 * SEGMENTS :] = self.segment_weight
+        weights = {"quarters": self.segment_weight}
+        importance = x.new_tensor(
+            [weights.get(name, 1) for name in self.statistics for _ in range(WIDTHS[name])]
+        )
         network.projection.fit(pooled, importance, self.whitening)
 
     def _embed(self, x: Tensor) -> Tensor:
