@@ -105,6 +105,16 @@ def test_damaged_records_and_checkpoints_are_repaired():
     ]
 
 
+def test_a_record_of_format_1_opens():
+    shelf = Store("results").records
+    shelf.folder.mkdir(parents=True)
+    shelf.path("key").write_text(
+        '{"format_version": 1, "checksum": "03b4faf49aad1d90f20188ee86ba7e97", '
+        '"record": {"status": "done", "metrics": {"": {"accuracy": 0.75}}}}'
+    )
+    assert shelf.get("key") == {"status": "done", "metrics": {"": {"accuracy": 0.75}}}
+
+
 def test_a_newer_record_format_is_left_alone():
     write_suite({"x": {}})
     plan, _ = compute()

@@ -106,6 +106,18 @@ def test_published_methods_are_marked_and_tie_at_their_precision():
     assert found["MOMENT (published)"]["Accuracy"] == "not published"
 
 
+def test_each_block_names_its_sets_and_the_untuned_ones_stand_apart():
+    cells = grid({"timesurl": [0.9, 0.5, 0.4, 0.1], "tnc": [0.8]}, ["Wine", "Beef", "ERing", "Libras"])
+    table = tables(cells, tuning_sets=["Wine", "Libras"])["table1"]
+    found = rows(table, "Data", "Method")
+    assert next(iter(found)) == ("UCR (2 of 128 sets)", "timesurl")
+    assert {key[1]: row["Accuracy"] for key, row in found.items() if "tuning" in key[0]} == {
+        "timesurl": "0.45"
+    }
+    assert "The sets of UCR (1 of 128 sets): Wine." in table.notes
+    assert "The sets of Not used for tuning (2 of 2 sets): Beef, ERing." in table.notes
+
+
 def test_overrides_and_tuning_sets_are_stated_only_where_they_apply():
     cells = [*grid({"ts2vec": [0.8, 0.7]}), done("anomaly", "KPI", "sr", detection(0.5))]
     found = tables(cells, overrides={"ts2vec": {"n_steps": 50}}, tuning_sets=["Beef", "Wine"])

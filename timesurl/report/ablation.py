@@ -46,6 +46,7 @@ def section(scores: Scores) -> Section:
         "Change is the variant minus the full method, paired by data set and seed, on the sets that all "
         "variants finished. Its t interval is over data sets, or over seeds where there is one set, and is "
         "not corrected for the number of variants. Hurts and helps need an interval that excludes zero.",
+        *notes.coverage(comparisons),
         *notes.conditions(scores, scores.datasets),
     ]
     if _PRINTED in table.columns:

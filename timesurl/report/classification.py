@@ -7,23 +7,26 @@ from timesurl.report.drawing import Section
 from timesurl.report.scores import Comparison, Scores
 from timesurl.report.table import Entry, Table
 
+_BY_SET = "Table 1 by data set"
+
 
 def section(scores: Scores) -> Section:
+    by_group = {group: scores.comparisons(group, datasets) for group, datasets in scores.by_group().items()}
     comparisons = {
         group.lower() + suffix: comparison
-        for group, datasets in scores.by_group().items()
-        for suffix, comparison in zip(("", "-complete"), scores.comparisons(group, datasets), strict=False)
+        for group, found in by_group.items()
+        for suffix, comparison in zip(("", "-complete"), found, strict=False)
     }
     blocks = list(comparisons.values())
     conditions = notes.conditions(scores, scores.datasets) + notes.credits(scores, scores.datasets)
 
-    table = layouts.leaderboard("table1", "Table 1. Classification accuracy", scores, blocks)
+    shown = [block for widest_last in by_group.values() for block in reversed(widest_last)]
+    shown += _held_out(scores)
+    table = layouts.leaderboard("table1", "Table 1. Classification accuracy", scores, shown)
     table.findings = notes.controls_ahead(scores, blocks)
-    table.notes += _ts2vec_default(scores, blocks) + conditions
+    table.notes += notes.coverage(shown, _BY_SET) + _ts2vec_default(scores, blocks) + conditions
     pooled = scores.comparisons("this suite", scores.datasets)
-    by_dataset = layouts.matrix(
-        "table1-datasets", "Table 1 by data set", scores, scores.datasets, means=pooled
-    )
+    by_dataset = layouts.matrix("table1-datasets", _BY_SET, scores, scores.datasets, means=pooled)
     by_dataset.notes = conditions
     plots = [
         rank_plots.critical_difference(f"ranks-{name}", scores, comparison)
@@ -35,6 +38,16 @@ def section(scores: Scores) -> Section:
         [table, *_pairs(scores, conditions), by_dataset],
         plots + rank_plots.pairwise(scores) + rank_plots.accuracy_against_time(scores),
     )
+
+
+def _held_out(scores: Scores) -> list[Comparison]:
+    """Where a suite mixes in tuning sets, the independent check: the archives' other sets together."""
+    archives = [name for name in scores.datasets if scores.group(name) in ("UCR", "UEA")]
+    others = [name for name in archives if name not in scores.results.tuning_sets]
+    if not 1 < len(others) < len(archives):
+        return []
+    ran = [method for method in scores.methods if any((name, "") in scores.means(method) for name in others)]
+    return [scores.compare("Not used for tuning", others, ran)] if ran else []
 
 
 def _ts2vec_default(scores: Scores, comparisons: list[Comparison]) -> list[str]:

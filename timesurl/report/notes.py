@@ -10,6 +10,7 @@ from timesurl.report.scores import METRIC_LABELS, STATUS_WORDS, Comparison, Scor
 from timesurl.results import CellResult
 
 _MOST_REASONS = 8
+_MOST_NAMED_SETS = 12
 
 
 def listing(names: Iterable[str], most: int = 6) -> str:
@@ -68,6 +69,14 @@ def conditions(scores: Scores, datasets: Collection[str]) -> list[str]:
             f"independent check: {', '.join(tuned)}."
         )
     return notes + missing(scores, datasets)
+
+
+def coverage(comparisons: Sequence[Comparison], appendix: str = "") -> list[str]:
+    """Name each block's data sets. Long lists are left to the `appendix`, if there is one."""
+    names = {block.label: unique(name for name, _ in block.units) for block in comparisons if block.units}
+    named = {label: sets for label, sets in names.items() if len(sets) <= _MOST_NAMED_SETS or not appendix}
+    notes = [f"The sets of {label}: {', '.join(sets)}." for label, sets in named.items()]
+    return notes + ([f"“{appendix}” names every set."] if len(named) < len(names) else [])
 
 
 def credits(scores: Scores, datasets: Collection[str]) -> list[str]:

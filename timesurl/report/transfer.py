@@ -45,6 +45,7 @@ def section(scores: Scores) -> Section:
     table.notes = [
         "Without transfer, the encoder is pretrained on the target itself. All means of a source cover the "
         "same targets, never the source itself. Difference is measured minus published, with transfer.",
+        *notes.coverage(comparisons, "Transfer by target"),
         *conditions,
     ]
     by_target = layouts.matrix(
