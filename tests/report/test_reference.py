@@ -1,0 +1,22 @@
+"""The committed reference run: it is whole, it is what its suite plans, and its tables follow from it."""
+
+from timesurl.bench.planner import make_plan
+from timesurl.bench.settings import WORKFLOW_ROOT, Settings
+from timesurl.report.build import sections
+from timesurl.report.table import to_markdown
+from timesurl.results import SuiteResults
+
+FOLDER = WORKFLOW_ROOT / "results" / "reference"
+
+
+def test_every_planned_cell_has_a_score():
+    plan = make_plan(Settings(suite=str(FOLDER / "reference.yaml")))
+    planned = [(cell.task, plan.datasets[cell.data].name, cell.method, cell.seed) for cell in plan.cells]
+    cells = SuiteResults.read(FOLDER / "results.jsonl").cells
+    assert [(c.task, c.dataset, c.method, c.seed) for c in cells if c.status == "done"] == planned
+
+
+def test_the_tables_are_those_of_the_records():
+    found = sections(SuiteResults.read(FOLDER / "results.jsonl"))
+    rebuilt = {table.name: to_markdown(table) for section in found for table in section.tables}
+    assert rebuilt == {path.stem: path.read_bytes().decode() for path in FOLDER.glob("tables/*.md")}
