@@ -25,14 +25,21 @@ def model():
     return TimesURL(n_steps=4).fit(X)
 
 
-def inapplicable(estimator):
-    if isinstance(estimator, TimesURLPlus):  # `test_a_vector_ignores_its_batch` checks the same
-        return NOT_APPLICABLE | {"check_methods_subset_invariance": "1e-7 is below float32's rounding"}
-    return NOT_APPLICABLE
-
-
-@parametrize_with_checks([TimesURL(n_steps=1), TimesURLPlus(n_steps=1)], expected_failed_checks=inapplicable)
+@parametrize_with_checks(
+    [TimesURL(n_steps=1)], expected_failed_checks=lambda _: NOT_APPLICABLE, xfail_strict=True
+)
 def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+# Not strict, since rounding varies with the processor. `test_a_vector_ignores_its_batch` checks the same.
+ROUNDING = {"check_methods_subset_invariance": "1e-7 is below float32's rounding"}
+
+
+@parametrize_with_checks(
+    [TimesURLPlus(n_steps=1)], expected_failed_checks=lambda _: NOT_APPLICABLE | ROUNDING
+)
+def test_scikit_learn_checks_of_plus(estimator, check):
     check(estimator)
 
 

@@ -128,11 +128,11 @@ def test_anomaly_scores_and_threshold_ignore_later_steps(method):
     assert found[0].scores[151] != found[1].scores[151]
 
 
-@pytest.mark.parametrize(("method", "least_area"), [(TimesURL, 1), (TimesURLPlus, 0.8)])
-def test_an_encoder_finds_plain_spikes(method, least_area):
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus])
+def test_an_encoder_finds_plain_spikes(method):
     data = AnomalySet("set", (MONITORED,), 7)
     metrics = anomaly.evaluate(pretrained("anomaly", data, method), data, 0).metrics[""]
-    assert metrics["recall_adjusted"] == 1 and metrics["auc_pr"] >= least_area
+    assert metrics["recall_adjusted"] == metrics["auc_pr"] == 1
 
 
 @pytest.mark.parametrize("blips", [[], [100, 240, 520]])
