@@ -1,20 +1,35 @@
 """Measuring on one core, in a fresh process, so that no cached kernel or freed memory carries over."""
 
+import inspect
+import json
 import os
 import resource
+import subprocess
+import sys
+import tarfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from io import BytesIO
 from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+CHECKOUT = Path(__file__).resolve().parents[1]
+RELEASE = "bb9e0d5"  # the commit that speed-ups are measured against
+AS_IN_A_JOB = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
+    "MALLOC_MMAP_THRESHOLD_": str(2**28),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+}
+
 
 def in_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
-    os.environ.update(
-        OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", NUMBA_NUM_THREADS="1"
-    )
+    os.environ.update(AS_IN_A_JOB)
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
         return pool.submit(function, *args).result()
 
@@ -52,3 +67,37 @@ def header(*names: str) -> None:
 
 def row(cells: Iterable[object]) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+@contextmanager
+def released_code() -> Iterator[Path]:
+    """A temporary copy of the code at `RELEASE`, taken from this checkout's history."""
+    archive = subprocess.run(
+        ["git", "-C", CHECKOUT, "archive", RELEASE, "timesurl", "baselines", "workflow"],
+        check=True,
+        capture_output=True,
+    )
+    with TemporaryDirectory() as folder:
+        with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+        (Path(folder) / "benchmarks").symlink_to(CHECKOUT / "benchmarks")
+        yield Path(folder)
+
+
+def with_code(folder: Path, function: Callable[..., Any], *args: Any) -> Any:
+    """Call a benchmark's function in a fresh process that imports the package from `folder`.
+
+    The function's module must import the package inside its functions, and only names that both versions
+    have. Arguments and result pass as JSON.
+    """
+    module = Path(inspect.getfile(function)).relative_to(CHECKOUT).with_suffix("")
+    call = f"from {'.'.join(module.parts)} import {function.__name__} as f"
+    call += "; import json, sys; print(json.dumps(f(*json.loads(sys.argv[1]))))"
+    done = subprocess.run(
+        [sys.executable, "-c", call, json.dumps(args)],
+        cwd=folder,
+        env=os.environ | AS_IN_A_JOB,
+        check=True,
+        stdout=subprocess.PIPE,
+    )
+    return json.loads(done.stdout.splitlines()[-1])

@@ -9,7 +9,7 @@ from baselines.logtrans import LogTrans
 from baselines.nbeats import NBeats
 from baselines.tcn import TCN
 from timesurl.errors import InputError, Unsupported
-from timesurl.model.trainer import supervised
+from timesurl.snapshots import resumable
 
 SMALL = {
     "informer": lambda **more: Informer({4: (24, 8)}, width=16, n_heads=2, feed_forward=32, **more),
@@ -84,11 +84,15 @@ def test_an_interrupted_training_resumes_with_its_best_weights(tmp_path, monkeyp
         return 1.0
 
     whole = fit()
-    with supervised(tmp_path / "snapshot", every_seconds=0):
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(NBeats, "_rate", interrupt)
-            fit()
-        assert (tmp_path / "snapshot").exists()
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(KeyboardInterrupt),
+        resumable(tmp_path / "snapshot", every_seconds=0),
+    ):
+        patch.setattr(NBeats, "_rate", interrupt)
+        fit()
+    assert list(tmp_path.iterdir())
+    with resumable(tmp_path / "snapshot", every_seconds=0):
         resumed = fit()
     assert resumed.curves_ == whole.curves_
     np.testing.assert_array_equal(resumed.forecast(past, calendar), whole.forecast(past, calendar))

@@ -14,6 +14,7 @@ from timesurl import TimesURL, TimesURLPlus
 from timesurl.errors import Diverged, InputError
 from timesurl.model import trainer
 from timesurl.model.objective import Objective
+from timesurl.snapshots import resumable
 
 X = np.random.default_rng(0).normal(size=(12, 30, 2)).cumsum(axis=1)
 ANY_LENGTH = "a column is a time step, and a fitted model takes series of any length"
@@ -91,7 +92,6 @@ def test_weights_end_as_their_running_mean():
 
 
 def test_an_interrupted_training_resumes_to_the_same_result(tmp_path, monkeypatch):
-    monkeypatch.setattr(trainer, "CHECK_EVERY", 2)
     expected = TimesURL(n_steps=7).fit(X)
     forward, calls = Objective.forward, []
 
@@ -102,11 +102,14 @@ def test_an_interrupted_training_resumes_to_the_same_result(tmp_path, monkeypatc
         return forward(self, batch)
 
     monkeypatch.setattr(Objective, "forward", interrupted)
-    with trainer.supervised(tmp_path / "snapshot", every_seconds=0):
-        with pytest.raises(KeyboardInterrupt):
-            TimesURL(n_steps=7).fit(X)
+    with pytest.raises(KeyboardInterrupt), resumable(tmp_path / "snapshot", every_seconds=0):
+        TimesURL(n_steps=7).fit(X)
+    with pytest.raises(KeyboardInterrupt), resumable(tmp_path / "snapshot", every_seconds=0):
+        TimesURL(n_steps=7).fit(X)
+        raise KeyboardInterrupt  # after the training, before its result is stored
+    with resumable(tmp_path / "snapshot", every_seconds=0):
         resumed = TimesURL(n_steps=7).fit(X)
-    assert len(calls) == 6 + 3 and not list(tmp_path.iterdir())
+    assert len(calls) == 6 + 2 and not list(tmp_path.iterdir())
     assert resumed.curves_ == expected.curves_
     np.testing.assert_array_equal(resumed.transform(X), expected.transform(X))
 

@@ -20,6 +20,7 @@ from timesurl.bench.source import code_hash, search_working_folder
 from timesurl.bench.store import Record, Store, file_hash
 from timesurl.errors import TimesURLError, Unsupported
 from timesurl.files import atomic
+from timesurl.snapshots import resumable
 from timesurl.tasks.views import pretraining_input
 
 UNFINISHED = "Its job is still running, or was killed, perhaps for lack of memory or time."
@@ -126,12 +127,7 @@ class _Runner:
         return method
 
     def _resumable(self, key: str) -> Any:
-        trainer = sys.modules.get("timesurl.model.trainer")  # a method without torch has no use for it
-        if trainer is None:
-            return nullcontext()
-        return trainer.supervised(
-            self.store.snapshot(key), float(os.getenv("TIMESURL_SNAPSHOT_SECONDS", "300"))
-        )
+        return resumable(self.store.snapshot(key), float(os.getenv("TIMESURL_SNAPSHOT_SECONDS", "300")))
 
     def _read(self, key: str) -> Any:
         dataset = read_data(self.plan.datasets[key])

@@ -18,7 +18,7 @@ from timesurl.data.reading import Timeline, read_timeline
 from timesurl.data.sets import LongSeries
 from timesurl.errors import InputError, Unsupported
 from timesurl.files import atomic, spreadsheet_text
-from timesurl.model.trainer import supervised
+from timesurl.model.trainer import showing_progress
 
 
 def create(common: Common, name: str, task: str = "classification") -> Any:
@@ -40,7 +40,7 @@ def contenders(common: Common, *controls: str) -> Iterator[str]:
 def working_on(file: Path) -> Iterator[None]:
     """Show training progress, and name the file where its data do not suit the method."""
     try:
-        with supervised(progress=True):
+        with showing_progress():
             yield
     except (Unsupported, InputError) as error:
         raise InputError(str(error) if str(error).startswith(str(file)) else f"{file}: {error}") from None

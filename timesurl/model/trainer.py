@@ -1,6 +1,5 @@
 """The training loop that every torch method shares."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +12,7 @@ from tqdm import trange
 
 from timesurl.errors import Diverged, InputError
 from timesurl.model.checkpoint import read_checkpoint, write_checkpoint
+from timesurl.snapshots import current_snapshots
 
 Curves = dict[str, list[float]]
 
@@ -20,29 +20,17 @@ Curves = dict[str, list[float]]
 CHECK_EVERY = 25
 
 
-@dataclass(frozen=True)
-class _Supervision:
-    snapshot: Path | None = None
-    every_seconds: float = 0.0
-    progress: bool = False
-
-
-_supervision: ContextVar[_Supervision | None] = ContextVar("supervision", default=None)
+_progress = ContextVar("progress", default=False)
 
 
 @contextmanager
-def supervised(
-    snapshot: Path | None = None, every_seconds: float = 300.0, progress: bool = False
-) -> Iterator[None]:
-    """Let a training inside this block draw a progress bar, and save to and resume from `snapshot`.
-
-    The snapshot belongs to one method, seed and data set, and is removed when the training ends.
-    """
-    token = _supervision.set(_Supervision(snapshot, every_seconds, progress))
+def showing_progress() -> Iterator[None]:
+    """Let a training inside this block draw a progress bar."""
+    token = _progress.set(True)
     try:
         yield
     finally:
-        _supervision.reset(token)
+        _progress.reset(token)
 
 
 def train(
@@ -61,18 +49,18 @@ def train(
 
     `average` is the part of `model` that ends with the running mean of its weights. `rate(step)` scales
     the learning rate, `clip` bounds the gradient's norm, and `after_step` stops the training by
-    returning True. A run resumes exactly if all its state is in `model` and the optimisers, and all
-    its randomness comes from torch's global generator or from the step's number.
+    returning True. Inside `snapshots.resumable`, a run resumes exactly if all its state is in `model` and
+    the optimisers, and all its randomness comes from torch's global generator or from the step's number.
     """
-    supervision = _supervision.get() or _Supervision()
+    snapshots = current_snapshots()
+    snapshot = snapshots.next_file(".safetensors") if snapshots else None
     weights = [] if average is None else [weight.detach() for weight in average.parameters()]
     state = _State(model, [optimizer, *other_optimizers], [weight.clone() for weight in weights], {})
     base_rates = [group["lr"] for group in optimizer.param_groups]
-    first = state.restore(supervision.snapshot) if supervision.snapshot else 0
-    saved_at = time.monotonic()
+    first = state.restore(snapshot, n_steps) if snapshot else 0
     pending: list[dict[str, Tensor]] = []
     model.train()
-    for step in trange(first, n_steps, desc="training", leave=False, disable=not supervision.progress):
+    for step in trange(first, n_steps, desc="training", leave=False, disable=not _progress.get()):
         if rate is not None:
             for group, base in zip(optimizer.param_groups, base_rates, strict=True):
                 group["lr"] = base * rate(step)
@@ -87,17 +75,17 @@ def train(
         pending.append({name: value.detach() for name, value in values.items()})
         if after_step is not None and after_step(step):
             break
-        if len(pending) == CHECK_EVERY:
+        if snapshots and snapshot and snapshots.due():
             state.record(pending)
-            if supervision.snapshot and time.monotonic() - saved_at >= supervision.every_seconds:
-                state.save(supervision.snapshot)
-                saved_at = time.monotonic()
+            state.save(snapshot, ended=False)
+        elif len(pending) == CHECK_EVERY:
+            state.record(pending)
     state.record(pending)
+    if snapshots and snapshot and first < n_steps and (first or snapshots.worth_keeping()):
+        state.save(snapshot, ended=True)  # what follows the training may be cut short too
     optimizer.zero_grad()
     if weights:
         torch._foreach_copy_(weights, state.means)
-    if supervision.snapshot:
-        supervision.snapshot.unlink(missing_ok=True)
     model.eval()
     return state.curves
 
@@ -123,7 +111,7 @@ class _State:
             curve.extend(values.tolist())
         pending.clear()
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, ended: bool) -> None:
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
         tensors |= {f"mean/{index}": mean for index, mean in enumerate(self.means)}
         for number, optimizer in enumerate(self.optimizers):
@@ -132,10 +120,10 @@ class _State:
         tensors["random/cpu"] = torch.get_rng_state()
         if (device := next(self.model.parameters()).device).type == "cuda":
             tensors["random/cuda"] = torch.cuda.get_rng_state(device)
-        write_checkpoint(path, tensors, {"curves": self.curves})
+        write_checkpoint(path, tensors, {"curves": self.curves, "ended": ended})
 
-    def restore(self, path: Path) -> int:
-        """Return the number of steps already taken."""
+    def restore(self, path: Path, n_steps: int) -> int:
+        """Return the step to go on from."""
         try:
             tensors, header = read_checkpoint(path)
         except InputError:  # absent or damaged: starting again gives the same result
@@ -157,7 +145,7 @@ class _State:
         if "random/cuda" in tensors:
             torch.cuda.set_rng_state(tensors["random/cuda"], next(self.model.parameters()).device)
         self.curves = header["curves"]
-        return len(self.curves["loss"])
+        return n_steps if header["ended"] else len(self.curves["loss"])
 
 
 class Batches:

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from timesurl.errors import Unsupported
 from timesurl.model.arrays import channel_statistics, standardise
 from timesurl.model.hardware import seeded
-from timesurl.model.trainer import Batches, supervised, train
+from timesurl.model.trainer import Batches, train
+from timesurl.snapshots import resumable
 
 WIDTH = 128
 BATCH_SIZE = 256
@@ -30,7 +31,7 @@ def fit_mlp(training: Examples, validation: Examples, seed: int) -> Callable[[np
 
     x, y = inputs(training[0]), torch.from_numpy(training[1])
     valid_x, valid_y = inputs(validation[0]), torch.from_numpy(validation[1])
-    with seeded(seed, torch.device("cpu")), supervised():
+    with seeded(seed, torch.device("cpu")), resumable(None):
         mlp = nn.Sequential(nn.Linear(x.shape[1], WIDTH), nn.GELU(), nn.Linear(WIDTH, y.shape[1]))
         batches = Batches(len(x), BATCH_SIZE)
         checks: list[tuple[float, dict[str, Tensor]]] = []
