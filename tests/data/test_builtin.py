@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from timesurl.data.catalogue import CATALOGUE, archive, unavailable
-from timesurl.data.download import ensure
-from timesurl.data.layout import ARCHIVE_SETS_IN_AEON, YAHOO_FILES
-from timesurl.data.load import load
+from timesurl.data.builtin.catalogue import CATALOGUE, archive, unavailable
+from timesurl.data.builtin.download import ensure
+from timesurl.data.builtin.load import load
+from timesurl.data.builtin.locations import ARCHIVE_SETS_IN_AEON, YAHOO_FILES
 from timesurl.errors import InputError
 
 
@@ -25,10 +25,11 @@ def test_catalogue_covers_both_archives_and_the_papers_series():
 def test_planning_and_loading_import_nothing_heavy(tmp_path):
     program = """
 import sys
-from timesurl.data.download import ensure
+from timesurl.data.builtin.download import ensure
 ensure("GunPoint", sys.argv[1])
 print(sorted({"numpy", "pandas", "pooch", "aeon"} & set(sys.modules)))
-from timesurl.data import load, own
+from timesurl.data.builtin import load
+from timesurl.data.files import own
 load.load("GunPoint", sys.argv[1])
 print(sorted({"pooch", "aeon", "pydantic", "tables"} & set(sys.modules)))
 """

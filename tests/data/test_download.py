@@ -14,12 +14,12 @@ from uuid import UUID
 import pandas as pd
 import pytest
 
-from timesurl.data import sources, transfer
-from timesurl.data.catalogue import CATALOGUE
-from timesurl.data.download import ensure
-from timesurl.data.layout import KPI_7_IDS
-from timesurl.data.load import load
-from timesurl.data.transfer import DownloadError
+from timesurl.data.builtin import fetching, sources
+from timesurl.data.builtin.catalogue import CATALOGUE
+from timesurl.data.builtin.download import ensure
+from timesurl.data.builtin.fetching import DownloadError
+from timesurl.data.builtin.load import load
+from timesurl.data.builtin.locations import KPI_7_IDS
 
 UCR = urlsplit(sources.UCR_URL).path
 TSV = "1\t0.5\t1\t2\n2\t3\t4\t5\n"
@@ -53,7 +53,7 @@ def server(monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("TIMESURL_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(transfer, "FIRST_PAUSE_SECONDS", 0)
+        monkeypatch.setattr(fetching, "FIRST_PAUSE_SECONDS", 0)
         for name in ("Beef", "Coffee", "Libras"):
             small = replace(CATALOGUE[name], n_train=2, n_test=2, length=3, channels=1)
             monkeypatch.setitem(CATALOGUE, name, small)
@@ -113,7 +113,7 @@ def test_a_failed_download_names_its_cause_and_keeps_nothing(
     server, tmp_path, monkeypatch, reply, message, requests
 ):
     if reply == "stall":
-        monkeypatch.setattr(transfer, "TIMEOUT_SECONDS", 0.05)
+        monkeypatch.setattr(fetching, "TIMEOUT_SECONDS", 0.05)
     server.replies[UCR] = [reply]
     with pytest.raises(DownloadError, match=f"Beef: .*{message}"):
         ensure("Beef", tmp_path / "data")

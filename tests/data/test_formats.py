@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from timesurl.data.download import ensure
+from timesurl.data.builtin.download import ensure
 from timesurl.data.formats import READERS
 from timesurl.errors import InputError
 

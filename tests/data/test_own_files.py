@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from timesurl.data import limits
-from timesurl.data.own import load_own
-from timesurl.data.reading import Collection, Timeline, read_any, read_collection, read_timeline
+from timesurl.data.files.own import load_own
+from timesurl.data.files.reading import Collection, Timeline, read_any, read_collection, read_timeline
 from timesurl.errors import InputError
 
 nan = np.nan

@@ -11,8 +11,8 @@ from pathlib import Path
 from timesurl.bench.costs import estimate, size_of
 from timesurl.bench.plan import Cell, Data, Job, digest
 from timesurl.bench.schema import Cost
-from timesurl.data.catalogue import CATALOGUE
-from timesurl.data.layout import locate
+from timesurl.data.builtin.catalogue import CATALOGUE
+from timesurl.data.builtin.locations import locate
 
 SHORTEST_JOB_SECONDS = 60
 LONGEST_BUNDLE_SECONDS = 3600

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from timesurl.bench.plan import FILE_KEYS, Cell, Data
 from timesurl.bench.schema import Cost
-from timesurl.data.catalogue import CATALOGUE
+from timesurl.data.builtin.catalogue import CATALOGUE
 
 _PROBE_SECONDS = {"classification": 0.2, "forecasting": 5.0, "imputation": 15.0, "anomaly": 5.0}
 

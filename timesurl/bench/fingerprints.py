@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, cast
 from timesurl.bench.plan import FILE_KEYS, Data, Plan, digest
 from timesurl.bench.source import code_hash
 from timesurl.bench.store import Store
-from timesurl.data.catalogue import CATALOGUE, Kind
-from timesurl.data.download import ensure
-from timesurl.data.layout import locate
+from timesurl.data.builtin.catalogue import CATALOGUE, Kind
+from timesurl.data.builtin.download import ensure
+from timesurl.data.builtin.locations import locate
 
 if TYPE_CHECKING:
     from timesurl.data.sets import DataSet
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 def read_data(data: Data) -> "DataSet":
     # Imported here: the readers need pandas, and planning needs no reader.
-    from timesurl.data.load import load
-    from timesurl.data.own import load_own
+    from timesurl.data.builtin.load import load
+    from timesurl.data.files.own import load_own
 
     if data.group == "own":
         return load_own(data.name, cast(Kind, data.kind), data.spec)
@@ -56,7 +56,9 @@ def stamp(data: Data) -> str:
     states = [
         (str(file), (state := file.stat()).st_size, state.st_mtime_ns, state.st_ctime_ns) for file in files
     ]
-    return digest(states, code_hash("timesurl.data.own" if data.group == "own" else "timesurl.data.load"))
+    return digest(
+        states, code_hash("timesurl.data.files.own" if data.group == "own" else "timesurl.data.builtin.load")
+    )
 
 
 def download(plan: Plan, key: str) -> None:

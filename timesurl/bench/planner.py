@@ -11,7 +11,7 @@ from timesurl.bench.schema import Forecasting, Suite, Transfer
 from timesurl.bench.settings import Settings, suite_file
 from timesurl.bench.source import check_class, code_hash, search_working_folder
 from timesurl.bench.suite import Methods, read_suite
-from timesurl.data.catalogue import CATALOGUE, archive, unavailable
+from timesurl.data.builtin.catalogue import CATALOGUE, archive, unavailable
 from timesurl.errors import InputError, unknown
 from timesurl.published import published_methods
 

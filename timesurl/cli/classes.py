@@ -12,8 +12,8 @@ from timesurl.cli import plots
 from timesurl.cli.options import Common
 from timesurl.cli.vectors import in_channel_order, load_model, model_channels
 from timesurl.cli.workbench import contenders, create, print_scores, working_on, write_table
-from timesurl.data.reading import Collection, read_collection
-from timesurl.data.table import MissingColumn
+from timesurl.data.files.reading import Collection, read_collection
+from timesurl.data.files.table import MissingColumn
 from timesurl.errors import InputError
 from timesurl.model.arrays import as_series
 from timesurl.tasks.classification import is_direct, predict

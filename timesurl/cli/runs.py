@@ -68,7 +68,7 @@ def run(
 def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: all three]")] = None) -> None:
     """List the built-in methods, data sets and suites."""
     from timesurl.bench.suite import Methods
-    from timesurl.data.catalogue import CATALOGUE
+    from timesurl.data.builtin.catalogue import CATALOGUE
 
     methods = Methods({})
     rows: dict[Listing, dict[str, str]] = {

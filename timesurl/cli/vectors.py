@@ -12,8 +12,8 @@ from timesurl.bench.suite import Methods
 from timesurl.cli import plots
 from timesurl.cli.options import Common
 from timesurl.cli.workbench import create, working_on, write_table
-from timesurl.data.reading import Collection, Timeline, read_any
-from timesurl.data.table import find_name
+from timesurl.data.files.reading import Collection, Timeline, read_any
+from timesurl.data.files.table import find_name
 from timesurl.errors import InputError
 from timesurl.files import atomic
 from timesurl.model.checkpoint import read_checkpoint

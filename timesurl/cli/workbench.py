@@ -13,8 +13,8 @@ from tqdm import tqdm
 from timesurl.bench.methods import call_with, method_class
 from timesurl.bench.suite import Methods
 from timesurl.cli.options import Common
-from timesurl.data.load import usual_split
-from timesurl.data.reading import Timeline, read_timeline
+from timesurl.data.builtin.load import usual_split
+from timesurl.data.files.reading import Timeline, read_timeline
 from timesurl.data.sets import LongSeries
 from timesurl.errors import InputError, Unsupported
 from timesurl.files import atomic, spreadsheet_text

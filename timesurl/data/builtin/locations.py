@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from timesurl.data.catalogue import Entry
+    from timesurl.data.builtin.catalogue import Entry
 
 SPLITS = ("TRAIN", "TEST")
 KPI_PARTS = ("phase2_train", "phase2_ground_truth")

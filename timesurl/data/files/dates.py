@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from timesurl.data.cells import MONTH_NAME
-from timesurl.data.table import Table
+from timesurl.data.files.cells import MONTH_NAME
+from timesurl.data.files.table import Table
 
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d),?(.*)")
 _YEAR_FIRST = re.compile(r"\d{4}([-/.])(0?[1-9]|1[0-2])\1\d\d?(?!\d)|\d\d?/\d{4}$")

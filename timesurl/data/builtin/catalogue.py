@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from timesurl.data.layout import locate
+from timesurl.data.builtin.locations import locate
 from timesurl.errors import InputError
 
 Kind = Literal["labelled", "long", "anomaly"]

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from timesurl.data.catalogue import Entry, lookup, unavailable
+from timesurl.data.builtin.catalogue import Entry, lookup, unavailable
+from timesurl.data.builtin.locations import locate
 from timesurl.data.collection import labelled_set
 from timesurl.data.formats import READERS
-from timesurl.data.layout import locate
 from timesurl.data.sets import AnomalySet, DataSet, LabelledSet, LongSeries, MonitoredSeries
 from timesurl.errors import InputError
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.data.dates import read_times
-from timesurl.data.grid import OffGrid, advanced, find_grid
+from timesurl.data.files.dates import read_times
+from timesurl.data.files.grid import OffGrid, advanced, find_grid
+from timesurl.data.files.roles import Options, Roles, is_binary, truth
+from timesurl.data.files.table import Table
 from timesurl.data.limits import MAX_GRID_STRETCH, check_cells
-from timesurl.data.roles import Options, Roles, is_binary, truth
-from timesurl.data.table import Table
 from timesurl.errors import InputError
 
 

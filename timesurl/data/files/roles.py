@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from timesurl.data.cells import kind, plain
-from timesurl.data.table import Table, listed
+from timesurl.data.files.cells import kind, plain
+from timesurl.data.files.table import Table, listed
 from timesurl.errors import InputError
 
 Layout = Literal["rows", "columns"]  # a series to a row, or a channel to a column

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from timesurl.data import cells
-from timesurl.data.delimited import TEXT, Shape, read_cells
+from timesurl.data.files import cells
+from timesurl.data.files.delimited import TEXT, Shape, read_cells
 from timesurl.data.limits import check_cells, check_file
 from timesurl.errors import InputError
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.data.catalogue import Kind
+from timesurl.data.builtin.catalogue import Kind
+from timesurl.data.builtin.load import usual_split
 from timesurl.data.collection import labelled_set
+from timesurl.data.files.reading import open_over_time, read_collection
+from timesurl.data.files.roles import Options, Roles
+from timesurl.data.files.table import Table, find_name, from_array, listed
+from timesurl.data.files.timeline import flags, make_timeline, place
 from timesurl.data.limits import MAX_GRID_STRETCH, MIN_STEPS, check_cells
-from timesurl.data.load import usual_split
-from timesurl.data.reading import open_over_time, read_collection
-from timesurl.data.roles import Options, Roles
 from timesurl.data.sets import AnomalySet, DataSet, LabelledSet, LongSeries, MonitoredSeries
-from timesurl.data.table import Table, find_name, from_array, listed
-from timesurl.data.timeline import flags, make_timeline, place
 from timesurl.errors import InputError
 
 _DEFAULT_DELAY = 7

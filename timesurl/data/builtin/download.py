@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from timesurl.data.catalogue import Entry, lookup, unavailable
-from timesurl.data.layout import FILES_IN_AEON, locate
+from timesurl.data.builtin.catalogue import Entry, lookup, unavailable
+from timesurl.data.builtin.locations import FILES_IN_AEON, locate
 from timesurl.errors import InputError
 
 
@@ -23,8 +23,8 @@ def _download(entry: Entry, data_dir: Path) -> list[Path]:
     # Imported here, since most calls find their files and should not wait for pandas and pooch.
     from filelock import FileLock
 
-    from timesurl.data.sources import install, source_of
-    from timesurl.data.transfer import DownloadError
+    from timesurl.data.builtin.fetching import DownloadError
+    from timesurl.data.builtin.sources import install, source_of
 
     try:
         (data_dir / ".locks").mkdir(parents=True, exist_ok=True)

@@ -11,14 +11,23 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from timesurl.data.cells import kind, plain
 from timesurl.data.collection import Collection, collect
-from timesurl.data.delimited import find_shape
+from timesurl.data.files.cells import kind, plain
+from timesurl.data.files.delimited import find_shape
+from timesurl.data.files.roles import (
+    ASK_LAYOUT,
+    Layout,
+    Options,
+    Roles,
+    assign,
+    evident_layout,
+    numbering,
+    repeats,
+)
+from timesurl.data.files.table import Table, as_text, from_array, read_delimited, read_parquet
+from timesurl.data.files.timeline import Timeline, make_timeline, place
 from timesurl.data.formats import READERS, read_npy, text_lines
 from timesurl.data.limits import check_cells, check_file
-from timesurl.data.roles import ASK_LAYOUT, Layout, Options, Roles, assign, evident_layout, numbering, repeats
-from timesurl.data.table import Table, as_text, from_array, read_delimited, read_parquet
-from timesurl.data.timeline import Timeline, make_timeline, place
 from timesurl.errors import InputError
 
 __all__ = ["Collection", "Timeline", "read_any", "read_collection", "read_timeline"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from timesurl.data.cells import column_kind, kind, plain
+from timesurl.data.files.cells import column_kind, kind, plain
 from timesurl.data.formats import opened_text
 from timesurl.data.limits import check_cells
 from timesurl.errors import InputError

@@ -1,0 +1,1 @@
+"""The paper's data sets: their catalogue, addresses, downloads and loading."""
