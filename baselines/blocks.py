@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -34,17 +33,6 @@ def paired_contrast(z: Tensor, temperature: float = 1.0) -> Tensor:
     logits.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
     partners = torch.arange(z.shape[-2], device=z.device).roll(z.shape[-2] // 2)
     return F.cross_entropy(logits.flatten(0, -2), partners.expand(z.shape[:-1]).flatten())
-
-
-def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    """torch's CPU dropout draws a double per value, and would cost as much as the matrix products."""
-    if x.is_cuda or not training or rate == 0:
-        return F.dropout(x, rate, training)
-    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1)
-    keep = bits.view(np.uint16)[: x.numel()] >= round(rate * 2**16)
-    # Multiplying by the scale's bit pattern builds the mask without a slow conversion to bfloat16.
-    scale = x.new_full((1,), 1 / (1 - rate)).view(torch.uint8).numpy().view(f"i{x.element_size()}")
-    return x * torch.from_numpy(keep * scale).view(x.dtype).view(x.shape)
 
 
 def attend(packed: Tensor, heads: int, attention: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:

@@ -14,10 +14,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from baselines.blocks import dropout, paired_contrast
+from baselines.blocks import paired_contrast
 from timesurl.errors import InputError
 from timesurl.model.base import STEPS_PER_BATCH, NeuralStepEncoder, default_steps
 from timesurl.model.convolutions import affine
+from timesurl.model.dropout import dropout
 from timesurl.model.encoder import Crop, DilatedEncoder
 from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Curves, train

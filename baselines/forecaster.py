@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from baselines.blocks import dropout
 from baselines.early_stopping import EarlyStopping
 from timesurl.errors import InputError, Unsupported
 from timesurl.model import trainer
+from timesurl.model.dropout import dropout
 from timesurl.model.hardware import resolve_device, seeded, training_dtype
 
 # Inference takes as many origins at a time as make about this many steps.

@@ -14,8 +14,9 @@ import torch.nn.functional as F
 from scipy.special import ndtr
 from torch import Tensor, nn
 
-from baselines.blocks import dropout, filled_spans, max_over_time, uniform_below
+from baselines.blocks import filled_spans, max_over_time, uniform_below
 from timesurl.model.dilated import DilatedStepEncoder
+from timesurl.model.dropout import dropout
 from timesurl.model.encoder import Crop, DilatedEncoder
 from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train

@@ -13,9 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from baselines.blocks import attend, dropout
+from baselines.blocks import attend
 from timesurl.model.base import NeuralEncoder
 from timesurl.model.convolutions import affine
+from timesurl.model.dropout import dropout
 from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from timesurl.model.convolutions import TILE_ROWS, affine, in_tiles, neighbour_rows, residual_blocks
+from timesurl.model.dropout import dropout
 
 
 class Crop(NamedTuple):
@@ -100,9 +101,4 @@ class DilatedEncoder(nn.Module):
         return out
 
     def _drop(self, x: Tensor) -> Tensor:
-        if not (self.training and self.dropout and x.is_cpu):
-            return F.dropout(x, self.dropout, self.training)
-        # torch's CPU dropout draws one number per cell. One 64-bit draw serves four here.
-        bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-        kept = bits[: x.numel()].view(x.shape).ge_(round(self.dropout * 2**16) - 2**15)
-        return x * kept.to(x.dtype).mul_(1 / (1 - self.dropout))
+        return dropout(x, self.dropout, self.training)
