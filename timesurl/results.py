@@ -8,7 +8,7 @@ from typing import Any, Literal
 from timesurl.errors import InputError
 from timesurl.files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The paper's Figure 2 is drawn on ERing; BasicMotions stands in for it in the offline demo.
 ILLUSTRATED = ("ERing", "BasicMotions")
 
@@ -37,6 +37,10 @@ class CellResult:
     precision: str = ""
     code_version: str = ""
     data_fingerprint: str = ""
+    key: str = ""  # of its record in the store
+    versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries that computed it
+    hardware: str = ""
+    steps_capped: list[int] = field(default_factory=list)  # [steps taken at most, the published budget]
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,8 @@ class SuiteResults:
     options: dict[str, dict[str, Any]]  # task -> its options, such as {"multivariate": True}
     tuning_sets: list[str]  # the data sets whose test scores guided the defaults
     published: list[str] = field(default_factory=list)  # methods to rank from their published accuracies
-    provenance: dict[str, str] = field(default_factory=dict)  # versions of the package and its libraries
+    provenance: dict[str, str] = field(default_factory=dict)  # the versions that collected these results
+    data_notes: dict[str, str] = field(default_factory=dict)  # data set -> how it differs from the catalogue
 
     def write(self, path: Path) -> None:
         """JSON Lines: the suite, then one cell a line."""
@@ -61,7 +66,7 @@ class SuiteResults:
     def read(cls, path: Path) -> "SuiteResults":
         try:
             header, *cells = map(json.loads, path.read_bytes().splitlines())
-            if (version := header.pop("format_version")) == FORMAT_VERSION:
+            if (version := header.pop("format_version")) in (1, FORMAT_VERSION):  # 2 only added fields
                 return cls(cells=[CellResult(**cell) for cell in cells], **header)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError(f"{path}: this is not an intact results file: {error}") from error

@@ -39,6 +39,10 @@ class Cost(Strict):
 class Method(Strict):
     path: str | None = Field(None, alias="class")
     like: str | None = None  # another method, whose definition this one starts from
+    label: str = ""  # its name in the papers
+    role: Literal["paper", "ablation", "addition", "control", "own"] = "own"
+    published_as: str = ""  # its column among the published figures, if that is not its label
+    removes: str = ""  # the part that an ablation lacks
     params: Params = {}
     long_series_params: Params = {}  # added for forecasting, imputation and anomalies
     task_params: dict[Literal["forecasting", "imputation", "anomaly"], Params] = {}
