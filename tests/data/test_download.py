@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import re
 import threading
 import warnings
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
 from urllib.parse import urlsplit
 from uuid import UUID
 
@@ -18,7 +20,7 @@ from timesurl.data.builtin import fetching, sources
 from timesurl.data.builtin.catalogue import CATALOGUE
 from timesurl.data.builtin.download import ensure
 from timesurl.data.builtin.fetching import DownloadError
-from timesurl.data.builtin.load import load
+from timesurl.data.builtin.load import differences, load
 from timesurl.data.builtin.locations import KPI_7_IDS
 
 UCR = urlsplit(sources.UCR_URL).path
@@ -30,6 +32,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.agent = self.headers["User-Agent"]
         replies = self.server.replies.get(self.path, [404])
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         if isinstance(reply, int):
@@ -88,6 +91,12 @@ def test_the_ucr_zip_is_fetched_once_for_callers_at_the_same_time(server, tmp_pa
     assert load("Coffee", tmp_path).test[:, 0, 0].tolist() == [0.5, 3]
 
 
+def test_requests_name_this_package(server, tmp_path):
+    server.replies[UCR] = [ucr_zip()]
+    ensure("Beef", tmp_path)
+    assert server.agent == f"timesurl/{version('timesurl')}"
+
+
 def test_passing_faults_are_retried(server, tmp_path):
     server.replies[UCR] = [429, "cut", 503, ucr_zip()]
     assert ensure("Beef", tmp_path)[0].read_text() == TSV
@@ -129,6 +138,73 @@ def test_only_the_absent_split_is_fetched(server, tmp_path):
     assert ensure("Libras", tmp_path) == ensure("Libras", tmp_path)
     assert len(server.asked) == 1
     assert load("Libras", tmp_path).train[0, 0, 0] == 9
+
+
+@pytest.fixture
+def offer(server, monkeypatch):
+    """Serves a UEA set that the catalogue lists with 2 and 2 series, of 2 channels and up to 3 steps."""
+
+    def serve(name, train, test):
+        entry = replace(CATALOGUE[name], n_train=2, n_test=2, length=3, channels=2)
+        monkeypatch.setitem(CATALOGUE, name, entry)
+        for split, lines in (("TRAIN", train), ("TEST", test)):
+            url = sources.UEA_URL.format(record=entry.zenodo_record, file=f"{name}_{split}.ts")
+            server.replies[urlsplit(url).path] = [f"@classLabel true a\n@data\n{lines}".encode()]
+
+    return serve
+
+
+def lines(*lengths):
+    return "".join(f"{','.join('1' * length)}:{','.join('2' * length)}:a\n" for length in lengths)
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "test", "note"),
+    [
+        ("InsectWingbeat", lines(1, 2), lines(3, 2), "^$"),
+        (
+            "InsectWingbeat",
+            lines(1, 2),
+            lines(9, 2),
+            r"with series of up to 9 steps \(the catalogue has 3\),",
+        ),
+        ("SpokenArabicDigits", lines(1, 1), lines(1, 1), "up to 1 steps"),
+        ("CharacterTrajectories", lines(1, 2, 3), lines(2), r"3 training and 1 test series \(.* 2 and 2\),"),
+        ("CharacterTrajectories", lines(6), lines(2, 2, 2), "1 training and 3 test .* and series of up to 6"),
+    ],
+)
+def test_another_release_of_a_variable_set_is_kept_and_described(offer, tmp_path, name, train, test, note):
+    offer(name, train, test)
+    ensure(name, tmp_path)
+    assert re.search(note, differences(name, load(name, tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "test", "message"),
+    [
+        ("CharacterTrajectories", lines(3, 2), lines(3), r"TEST.*\(1, 3, 2\), not \(2, 3, 2\)"),
+        ("CharacterTrajectories", lines(3, 2), lines(3, 3)[:-5], "does not end in ':' and a label"),
+        ("CharacterTrajectories", lines(3, 2), lines(3, 3)[:-7], "has 1 channels"),
+        ("CharacterTrajectories", "1:a\n2:a\n", "1:a\n2:a\n", r"\(2, 1, 1\), not \(2, 1, 2\)"),
+        ("SpokenArabicDigits", lines(1, 2, 3), lines(2), r"\(3, 3, 2\), not \(2, 3, 2\)"),
+        ("Cricket", lines(4, 4), lines(4, 4), r"\(2, 4, 2\), not \(2, 3, 2\)"),
+    ],
+)
+def test_a_damaged_uea_set_is_refused(offer, tmp_path, name, train, test, message):
+    offer(name, train, test)
+    with pytest.raises(DownloadError, match=message):
+        ensure(name, tmp_path)
+    assert kept(tmp_path) == []
+
+
+def test_a_padded_ucr_set_may_have_another_width_but_no_cut_line(server, tmp_path, monkeypatch):
+    monkeypatch.setitem(CATALOGUE, "Beef", replace(CATALOGUE["Beef"], variable=True, length=9))
+    padded = "1\t1\t2\t3\n2\t4\tNaN\tNaN\n"
+    server.replies[UCR] = [ucr_zip(padded[:-5]), ucr_zip(padded)]
+    with pytest.raises(DownloadError, match="last line is cut short"):
+        ensure("Beef", tmp_path)
+    ensure("Beef", tmp_path)
+    assert "up to 3 steps" in differences("Beef", load("Beef", tmp_path))
 
 
 def test_a_file_with_another_checksum_is_refused(server, tmp_path):

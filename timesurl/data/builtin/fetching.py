@@ -5,6 +5,7 @@ import shutil
 import time
 import zipfile
 import zlib
+from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
@@ -26,10 +27,13 @@ def fetch(url: str, target: Path, sha256: str | None = None) -> None:
     """Write `url` to `target`, a scratch path, trying again after faults that may pass."""
     if mirror := os.environ.get("TIMESURL_MIRROR"):
         url = mirror.rstrip("/") + urlsplit(url).path
+    # Zenodo is reported to refuse the default User-Agent of requests.
+    headers = {"User-Agent": f"timesurl/{version('timesurl')}"}
+    download = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=2**20, headers=headers)
     for attempt in range(1, ATTEMPTS + 1):
         pause = FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
         try:
-            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=2**20)(url, str(target), None)
+            download(url, str(target), None)
         except OSError as error:  # the base of requests' errors, too
             if not hasattr(error, "response"):  # the disk's fault, not the server's
                 raise

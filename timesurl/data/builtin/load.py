@@ -5,14 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from timesurl.data.builtin.catalogue import Entry, lookup, unavailable
+from timesurl.data.builtin.catalogue import CATALOGUE, Entry, lookup, unavailable
 from timesurl.data.builtin.locations import locate
 from timesurl.data.collection import labelled_set
-from timesurl.data.formats import READERS
+from timesurl.data.formats import READERS, text_lines
 from timesurl.data.sets import AnomalySet, DataSet, LabelledSet, LongSeries, MonitoredSeries
 from timesurl.errors import InputError
 
 _LAST_IDLE_HOUR = 8920  # Electricity drops the clients that have used nothing by this row
+# The same series have been published in more than one division into training and test files.
+_SPLIT_MAY_DIFFER = ("CharacterTrajectories", "InsectWingbeat")
 
 
 def load(name: str, data_dir: Path) -> DataSet:
@@ -41,6 +43,25 @@ def read(entry: Entry, files: list[Path]) -> DataSet:
         raise _damaged(entry.name, files[0], error) from None
 
 
+def differences(name: str, dataset: DataSet) -> str:
+    """A sentence on how a set as read differs from the catalogue; empty if it does not."""
+    entry = CATALOGUE.get(name)
+    if entry is None or not isinstance(dataset, LabelledSet):
+        return ""
+    (n_train, length, _), n_test = dataset.train.shape, len(dataset.test)
+    found = []
+    if (n_train, n_test) != (entry.n_train, entry.n_test):
+        found.append(
+            f"{n_train:,} training and {n_test:,} test series (the catalogue has {entry.n_train:,} and "
+            f"{entry.n_test:,})"
+        )
+    if length != entry.length:
+        found.append(f"series of up to {length:,} steps (the catalogue has {entry.length:,})")
+    if not found:
+        return ""
+    return f"{name} was read with {' and '.join(found)}, so it may not be the version that the paper used."
+
+
 def usual_split(rows: int) -> tuple[int, int]:
     """Where the training and validation spans end in a 60/20/20 split."""
     return rows * 6 // 10, rows * 8 // 10
@@ -54,24 +75,31 @@ def _damaged(name: str, path: Path, cause: object) -> InputError:
 
 def _labelled(entry: Entry, files: list[Path]) -> LabelledSet:
     splits = [READERS[file.suffix](file) for file in files]
-    longest = max(split.values.shape[1] for split in splits)
-    for file, split, count in zip(files, splits, (entry.n_train, entry.n_test), strict=True):
-        found, expected = split.values.shape, (count, entry.length, entry.channels)
-        # Only one split need hold the longest series, and PLAID's .ts is one step longer than its .tsv.
-        length_fits = abs(longest - entry.length) <= 1 if entry.variable else found[1] == entry.length
-        if found[::2] != expected[::2] or not length_fits:
+    counts, listed = [len(split.values) for split in splits], [entry.n_train, entry.n_test]
+    # A file that lost series changes the total, and another split does not.
+    if entry.name not in _SPLIT_MAY_DIFFER or sum(counts) != sum(listed):
+        counts = listed
+    for file, split, count in zip(files, splits, counts, strict=True):
+        found = split.values.shape
+        # Releases pad and trim series of unequal length differently; `differences` reports the outcome.
+        expected = (count, found[1] if entry.variable else entry.length, entry.channels)
+        if found != expected:
             raise _damaged(entry.name, file, f"its series, steps and channels are {found}, not {expected}")
         # A file cut inside its last line has the right shape.
-        if not entry.variable and _last_line_is_short(file, entry):
+        if _last_line_is_short(file, entry):
             raise _damaged(entry.name, file, "its last line is cut short")
     return labelled_set(entry.name, *splits)
 
 
 def _last_line_is_short(file: Path, entry: Entry) -> bool:
     # The other formats end each line with the label, whose absence their readers notice.
-    return (
-        file.suffix == ".tsv" and file.read_bytes().rstrip().rpartition(b"\n")[2].count(b"\t") < entry.length
-    )
+    if file.suffix != ".tsv":
+        return False
+    *others, last = (line.count("\t") for _, line in text_lines(file))
+    if not entry.variable:
+        return last < entry.length
+    # The archive pads every line to one width. A copy without the padding gives nothing to compare with.
+    return len(set(others)) == 1 and last < others[0]
 
 
 def _long(entry: Entry, path: Path) -> LongSeries:
