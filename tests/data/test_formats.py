@@ -59,3 +59,23 @@ def test_faults_are_named(suffix, text, message, tmp_path):
     (path := tmp_path / f"a{suffix}").write_text(text)
     with pytest.raises(InputError, match=message):
         READERS[suffix](path)
+
+
+@pytest.mark.parametrize(("suffix", "layout"), [(".ts", "@data\n{}\n"), (".tsv", "a\t{}\n")])
+@pytest.mark.parametrize("last", ["NaN", "-0", "?", " 1.5"])
+def test_long_lines_give_the_bits_that_float_gives(suffix, layout, last, tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=2000) * 10.0 ** rng.integers(-320, 300, 2000)
+    cells = [f"{value:.{digits}e}" for value, digits in zip(values, rng.integers(0, 25, 2000), strict=True)]
+    cells += ["9007199254740993", "2.4703282292062328e-324", last]  # halfway between two floats, or nearly
+    (path := tmp_path / f"a{suffix}").write_text(
+        layout.format(("," if suffix == ".ts" else "\t").join(cells))
+    )
+    expected = np.array([float(cell.replace("?", "nan")) for cell in cells])
+    assert READERS[suffix](path).values.tobytes() == expected.tobytes()
+
+
+def test_a_fault_in_a_long_line_is_named(tmp_path):
+    (path := tmp_path / "a.ts").write_text("@data\n" + "1.5," * 2000 + "x\n")
+    with pytest.raises(InputError, match=r"line 2.*'x'"):
+        READERS[".ts"](path)

@@ -21,12 +21,15 @@ class Collection:
 
 def collect(
     path: Path,
-    series: Sequence[np.ndarray] | np.ndarray,
+    series: list[np.ndarray] | np.ndarray,
     labels: Sequence[str] | None = None,
     ids: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
 ) -> Collection:
-    """Check and pad series of shape (time, channels). Unnamed series and channels are numbered from 0."""
+    """Check and pad series of shape (time, channels). Unnamed series and channels are numbered from 0.
+
+    A list is emptied on the way, so that a large file is never in memory twice.
+    """
     if len(series) == 0:
         raise InputError(f"{path}: the file holds no series.")
     ids = [str(number) for number in range(len(series))] if ids is None else ids
@@ -46,16 +49,18 @@ def collect(
     )
 
 
-def _padded(path: Path, series: Sequence[np.ndarray]) -> np.ndarray:
+def _padded(path: Path, series: list[np.ndarray]) -> np.ndarray:
     length, width = max(map(len, series)), series[0].shape[1]
     check_cells(len(series) * length * width, path, "the series, padded to one length,")
-    values = np.full((len(series), length, width), np.nan)
     for at, one in enumerate(series):
         if one.shape[1] != width:
             raise InputError(
                 f"{path}: series {at + 1} has {one.shape[1]} channels, but the first has {width}."
             )
-        values[at, : len(one)] = one
+    values = np.empty((len(series), length, width))
+    for row in values[::-1]:  # the last first, since the heap shrinks only from its end
+        one = series.pop()
+        row[: len(one)], row[len(one) :] = one, np.nan
     return values
 
 

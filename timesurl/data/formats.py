@@ -5,11 +5,13 @@ aeon reads the first three too, but importing it takes longer than most jobs' wo
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from timesurl.data.collection import Collection, collect
 from timesurl.data.limits import check_cells, check_file
@@ -18,6 +20,7 @@ from timesurl.errors import InputError
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ARFF_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _ARFF_CELL = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)")
+_LONG_LINE = 2500  # characters, from which Arrow's faster parsing repays the cost of calling it
 
 
 def read_ts(path: Path) -> Collection:
@@ -42,11 +45,11 @@ def read_ts(path: Path) -> Collection:
 def read_tsv(path: Path) -> Collection:
     series, labels = [], []
     for number, line in text_lines(path):
-        label, *cells = line.split("\t")
+        label, _, cells = line.partition("\t")
         if not label.strip() or not cells:
             raise InputError(f"{path}, line {number}: expected a label, then values, separated by tabs.")
         labels.append(label.strip())
-        series.append(_numbers(path, number, cells)[:, None])
+        series.append(_numbers(path, number, cells, "\t")[:, None])
     return collect(path, series, labels)
 
 
@@ -133,13 +136,17 @@ def _channels(path: Path, number: int, channels: list[str]) -> np.ndarray:
     lengths = np.array([channel.count(",") + 1 for channel in channels])
     check_cells(len(channels) * int(lengths.max()), path, f"line {number}, padded to one length,")
     values = np.full((len(channels), lengths.max()), np.nan)
-    values[np.arange(lengths.max()) < lengths[:, None]] = _numbers(
-        path, number, ",".join(channels).split(",")
-    )
+    values[np.arange(lengths.max()) < lengths[:, None]] = _numbers(path, number, ",".join(channels), ",")
     return values.T
 
 
-def _numbers(path: Path, number: int, cells: list[str]) -> np.ndarray:
+def _numbers(path: Path, number: int, text: str, separator: str) -> np.ndarray:
+    if len(text) >= _LONG_LINE:
+        # Both parsers round correctly, so they give the same bits. Gaps and faults are left to Python's.
+        with suppress(pa.ArrowInvalid):
+            pieces = pc.split_pattern(pa.array([text], pa.large_string()), separator).values
+            return np.array(pieces.cast(pa.float64()))
+    cells = text.split(separator)
     try:
         return np.array(cells, dtype=float)
     except ValueError:
