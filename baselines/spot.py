@@ -64,11 +64,14 @@ class Tail:
 
 
 class SPOT(BaseEstimator):
-    """`risk` is the probability, on each side, that a normal point alarms."""
+    """`risk` is the probability, on each side, that a normal point alarms.
+
+    Its default has the best adjusted F1 on KPI-7's validation span, for both detectors: see `spot-risk.yaml`.
+    """
 
     depth = 0  # no drift is removed
 
-    def __init__(self, risk: float = 1e-4, level: float = 0.98) -> None:
+    def __init__(self, risk: float = 0.01, level: float = 0.98) -> None:
         self.risk = risk
         self.level = level
 
@@ -114,6 +117,6 @@ class SPOT(BaseEstimator):
 class DSPOT(SPOT):
     """SPOT on each point's difference from the mean of the last `depth` normal points."""
 
-    def __init__(self, risk: float = 1e-4, level: float = 0.98, depth: int = 10) -> None:
+    def __init__(self, risk: float = 0.01, level: float = 0.98, depth: int = 10) -> None:
         super().__init__(risk, level)
         self.depth = depth

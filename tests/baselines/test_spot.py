@@ -39,7 +39,7 @@ def test_the_stream_equals_refitting_from_scratch():
             normal.append(value)
             if abs(value) > starts[sign]:
                 thresholds[sign] = refit(sign)
-    model = SPOT().fit(x[:4000])
+    model = SPOT(risk=1e-4).fit(x[:4000])
     scores = model.score(x[4000:])
     np.testing.assert_allclose(scores, expected, rtol=0.005)
     assert np.flatnonzero(scores > model.threshold_).tolist() == [100, 200]
@@ -54,12 +54,14 @@ def test_normal_points_alarm_at_about_the_risk():
 def test_dspot_is_spot_on_the_difference_from_the_last_normal_points():
     x = np.random.default_rng(0).normal(size=4000) + 0.02 * np.arange(4000)
     x[3500] += 30
-    scores = DSPOT().fit(x[:3000]).score(x[3000:])
+    scores = DSPOT(risk=1e-4).fit(x[:3000]).score(x[3000:])
     normal = np.concatenate([np.ones(3000, bool), scores <= 1])
     residuals = np.array([x[t] - x[:t][normal[:t]][-10:].mean() for t in range(10, 4000)])
-    np.testing.assert_allclose(scores, SPOT().fit(residuals[:-1000]).score(residuals[-1000:]), rtol=1e-6)
+    np.testing.assert_allclose(
+        scores, SPOT(risk=1e-4).fit(residuals[:-1000]).score(residuals[-1000:]), rtol=1e-6
+    )
     assert scores[500] > 1 and (scores > 1).sum() < 5
-    assert (SPOT().fit(x[:3000]).score(x[3000:]) > 1).sum() > 25  # the drift alone sets SPOT off
+    assert (SPOT(risk=1e-4).fit(x[:3000]).score(x[3000:]) > 1).sum() > 25  # the drift alone sets SPOT off
 
 
 @pytest.mark.parametrize("detector", [SPOT, DSPOT])
@@ -72,6 +74,6 @@ def test_ties_gaps_and_short_spans_give_finite_scores(detector, train):
 
 def test_refuses_what_cannot_be_calibrated():
     with pytest.raises(Unsupported, match="more than 10"):
-        DSPOT().fit(np.zeros(10))
+        DSPOT(risk=1e-4).fit(np.zeros(10))
     with pytest.raises(InputError, match="risk"):
         SPOT(risk=0.5).fit(np.zeros(10))
