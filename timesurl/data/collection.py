@@ -19,21 +19,49 @@ class Collection:
     channels: list[str]
 
 
+class Stack:
+    """Series of shape (time, channels) in one buffer, padded in place so that none is in memory twice."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._buffer = path, bytearray()
+        self._sizes: list[int] = []
+        self._length = self._width = 0
+
+    def append(self, series: np.ndarray) -> None:
+        number, (length, width) = len(self._sizes) + 1, series.shape
+        if number > 1 and width != self._width:
+            raise InputError(
+                f"{self._path}: series {number} has {width} channels, but the first has {self._width}."
+            )
+        self._length, self._width = max(self._length, length), width
+        check_cells(number * self._length * width, self._path, "the series, padded to one length,")
+        self._sizes.append(series.size)
+        self._buffer += series.astype(float, copy=False).tobytes()
+
+    def padded(self) -> np.ndarray:
+        """(series, time, channels). This uses the stack up."""
+        end, row_size = sum(self._sizes), self._length * self._width
+        self._buffer += bytes(8 * (len(self._sizes) * row_size - end))
+        cells = np.frombuffer(self._buffer)
+        rows = cells.reshape(len(self._sizes), row_size)
+        for row, size in zip(rows[::-1], self._sizes[::-1], strict=True):  # each moves towards the end
+            row[:size] = cells[end - size : end]
+            row[size:] = np.nan
+            end -= size
+        return rows.reshape(len(rows), self._length, self._width)
+
+
 def collect(
     path: Path,
-    series: list[np.ndarray] | np.ndarray,
+    values: np.ndarray,
     labels: Sequence[str] | None = None,
     ids: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
 ) -> Collection:
-    """Check and pad series of shape (time, channels). Unnamed series and channels are numbered from 0.
-
-    A list is emptied on the way, so that a large file is never in memory twice.
-    """
-    if len(series) == 0:
+    """Check values of shape (series, time, channels). Unnamed series and channels are numbered from 0."""
+    if len(values) == 0:
         raise InputError(f"{path}: the file holds no series.")
-    ids = [str(number) for number in range(len(series))] if ids is None else ids
-    values = series if isinstance(series, np.ndarray) else _padded(path, series)
+    ids = [str(number) for number in range(len(values))] if ids is None else ids
     for wrong, cause in (
         (np.isinf(values).any(axis=(1, 2)), "has an infinite value; correct it or mark it as missing"),
         (np.isnan(values).all(axis=(1, 2)), "has no values; remove it"),
@@ -47,21 +75,6 @@ def collect(
         None if labels is None else np.array(labels, dtype=str),
         [str(number) for number in range(values.shape[2])] if channels is None else list(channels),
     )
-
-
-def _padded(path: Path, series: list[np.ndarray]) -> np.ndarray:
-    length, width = max(map(len, series)), series[0].shape[1]
-    check_cells(len(series) * length * width, path, "the series, padded to one length,")
-    for at, one in enumerate(series):
-        if one.shape[1] != width:
-            raise InputError(
-                f"{path}: series {at + 1} has {one.shape[1]} channels, but the first has {width}."
-            )
-    values = np.empty((len(series), length, width))
-    for row in values[::-1]:  # the last first, since the heap shrinks only from its end
-        one = series.pop()
-        row[: len(one)], row[len(one) :] = one, np.nan
-    return values
 
 
 def labelled_set(name: str, train: Collection, test: Collection) -> LabelledSet:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from timesurl.data.collection import Collection, collect
+from timesurl.data.collection import Collection, Stack, collect
 from timesurl.data.limits import check_cells, check_file
 from timesurl.errors import InputError
 
@@ -30,7 +30,7 @@ def read_ts(path: Path) -> Collection:
     if "@timestamps" in flags:
         raise InputError(f"{path}: .ts files with time stamps are not read; use a table with a time column.")
     labelled = bool(flags & {"@classlabel", "@targetlabel"})
-    series, labels = [], []
+    series, labels = Stack(path), []
     for number, line in lines:
         channels = line.split(":")
         if labelled:
@@ -39,18 +39,18 @@ def read_ts(path: Path) -> Collection:
                 raise InputError(f"{path}, line {number}: the series does not end in ':' and a label.")
             labels.append(label)
         series.append(_channels(path, number, channels))
-    return collect(path, series, labels if labelled else None)
+    return collect(path, series.padded(), labels if labelled else None)
 
 
 def read_tsv(path: Path) -> Collection:
-    series, labels = [], []
+    series, labels = Stack(path), []
     for number, line in text_lines(path):
         label, _, cells = line.partition("\t")
         if not label.strip() or not cells:
             raise InputError(f"{path}, line {number}: expected a label, then values, separated by tabs.")
         labels.append(label.strip())
         series.append(_numbers(path, number, cells, "\t")[:, None])
-    return collect(path, series, labels)
+    return collect(path, series.padded(), labels)
 
 
 def read_arff(path: Path) -> Collection:
@@ -70,7 +70,7 @@ def read_arff(path: Path) -> Collection:
     steps = types[: len(types) - labelled]
     if not (len(steps) == 1 if relational else all(t.startswith(("numeric", "real", "int")) for t in steps)):
         raise InputError(f"{path}: expected numeric attributes or one relational one, then the class.")
-    series, labels = [], []
+    series, labels = Stack(path), []
     for number, line in lines:
         cells = [_unquoted(cell) for cell in _ARFF_CELL.findall(line)]
         if len(cells) != len(types):
@@ -80,7 +80,7 @@ def read_arff(path: Path) -> Collection:
                 raise InputError(f"{path}, line {number}: the series has no class.")
             labels.append(cells.pop())
         series.append(_channels(path, number, cells[0].split("\\n") if relational else [",".join(cells)]))
-    return collect(path, series, labels if labelled else None)
+    return collect(path, series.padded(), labels if labelled else None)
 
 
 READERS = {".ts": read_ts, ".tsv": read_tsv, ".arff": read_arff}
@@ -133,10 +133,14 @@ def _unquoted(cell: str) -> str:
 
 def _channels(path: Path, number: int, channels: list[str]) -> np.ndarray:
     """Comma-separated channels as (time, channels). One conversion per line: some have 1,000 channels."""
-    lengths = np.array([channel.count(",") + 1 for channel in channels])
-    check_cells(len(channels) * int(lengths.max()), path, f"line {number}, padded to one length,")
-    values = np.full((len(channels), lengths.max()), np.nan)
-    values[np.arange(lengths.max()) < lengths[:, None]] = _numbers(path, number, ",".join(channels), ",")
+    commas = [channel.count(",") for channel in channels]
+    length = max(commas) + 1
+    check_cells(len(channels) * length, path, f"line {number}, padded to one length,")
+    numbers = _numbers(path, number, ",".join(channels), ",")
+    if len(numbers) == len(channels) * length:
+        return numbers.reshape(-1, length).T
+    values = np.full((len(channels), length), np.nan)
+    values[np.arange(length) <= np.array(commas)[:, None]] = numbers
     return values.T
 
 
@@ -145,7 +149,7 @@ def _numbers(path: Path, number: int, text: str, separator: str) -> np.ndarray:
         # Both parsers round correctly, so they give the same bits. Gaps and faults are left to Python's.
         with suppress(pa.ArrowInvalid):
             pieces = pc.split_pattern(pa.array([text], pa.large_string()), separator).values
-            return np.array(pieces.cast(pa.float64()))
+            return pieces.cast(pa.float64()).to_numpy()
     cells = text.split(separator)
     try:
         return np.array(cells, dtype=float)

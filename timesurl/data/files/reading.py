@@ -11,7 +11,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from timesurl.data.collection import Collection, collect
+from timesurl.data.collection import Collection, Stack, collect
 from timesurl.data.files.cells import kind, plain
 from timesurl.data.files.delimited import find_shape
 from timesurl.data.files.roles import (
@@ -217,8 +217,10 @@ def _collection(table: Table, options: Options) -> Collection:
         codes, spellings = pd.factorize(table.text(roles.label).astype(object))
         text = np.array([_class_name(label) for label in spellings], dtype=object)[codes]
         labels = [_class_of(table, text, key, placed.rows[part]) for key, part in placed.series.items()]
-    series = [placed.gridded(part) for part in placed.series.values()]
-    return collect(table.path, series, labels, list(placed.series), roles.values)
+    series = Stack(table.path)
+    for part in placed.series.values():
+        series.append(placed.gridded(part))
+    return collect(table.path, series.padded(), labels, list(placed.series), roles.values)
 
 
 def _class_of(table: Table, text: np.ndarray, key: str, rows: np.ndarray) -> str:
