@@ -9,8 +9,7 @@ from sklearn.utils import check_random_state
 
 from timesurl.model.arrays import carry_forward, interpolate
 from timesurl.tasks.causal import past_windows
-from timesurl.tasks.readouts import relative_past
-from timesurl.tasks.ridge import fit_ridge
+from timesurl.tasks.probes.ridge import fit_ridge, relative_past
 
 
 class LastValue(BaseEstimator):

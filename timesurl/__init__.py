@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from timesurl.model.plus import TimesURLPlus
     from timesurl.model.timesurl import TimesURL
+    from timesurl.plus.estimator import TimesURLPlus
 
 __all__ = ["TimesURL", "TimesURLPlus"]
 
-_MODULES = {"TimesURL": "timesurl.model.timesurl", "TimesURLPlus": "timesurl.model.plus"}
+_MODULES = {"TimesURL": "timesurl.model.timesurl", "TimesURLPlus": "timesurl.plus.estimator"}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 
 from timesurl.cli import app
 from timesurl.errors import InputError
-from timesurl.tasks import imputation, mlp
+from timesurl.tasks import imputation
+from timesurl.tasks.probes import mlp
 
 STEPS = np.arange(600)
 NOISE = np.random.default_rng(0).normal(0, 0.02, (2, 600))

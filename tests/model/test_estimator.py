@@ -13,6 +13,7 @@ from torch import nn
 from timesurl import TimesURL, TimesURLPlus
 from timesurl.errors import Diverged, InputError
 from timesurl.model import trainer
+from timesurl.model.checkpoint import read_checkpoint, write_checkpoint
 from timesurl.model.objective import Objective
 from timesurl.snapshots import resumable
 
@@ -144,6 +145,27 @@ def test_bad_parameters(params):
         TimesURL(**params).fit(X)
 
 
+@pytest.mark.parametrize("value", ["flase", "false", 0, None])
+@pytest.mark.parametrize(("cls", "name"), [(TimesURL, "instance_universum"), (TimesURLPlus, "seasons")])
+def test_a_switch_takes_only_true_or_false(cls, name, value):
+    with pytest.raises(InputError, match=f"{name} must be true or false, got {value!r}"):
+        cls(**{name: value}).fit(X)
+
+
+def test_a_switch_takes_numpy_booleans():
+    fits = [TimesURL(n_steps=1, instance_universum=value).fit(X) for value in (np.False_, False)]
+    assert fits[0].curves_ == fits[1].curves_
+
+
+def test_a_checkpoint_without_one_of_its_weights_is_refused(model, tmp_path):
+    model.save(path := tmp_path / "model.safetensors")
+    tensors, header = read_checkpoint(path)
+    tensors.popitem()
+    write_checkpoint(path, tensors, header)
+    with pytest.raises(InputError, match="do not fit TimesURL's network"):
+        TimesURL.load(path)
+
+
 def test_damaged_and_foreign_checkpoints_are_refused(model, tmp_path):
     path = tmp_path / "model.safetensors"
     model.save(path)
@@ -152,6 +174,8 @@ def test_damaged_and_foreign_checkpoints_are_refused(model, tmp_path):
         (content[:-9], "cannot be read"),
         (content[:-1] + bytes([content[-1] ^ 1]), "damaged"),
         (content.replace(b'"format_version":"1"', b'"format_version":"9"'), "newer release"),
+        (content.replace(b'"format_version":"1"', b'"format_version":"0"'), "unknown checkpoint format '0'"),
+        (content.replace(b'"format_version":"1"', b'"format_version":"x"'), "unknown checkpoint format 'x'"),
     ):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=message):

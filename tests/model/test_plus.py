@@ -5,8 +5,7 @@ from scipy.spatial.distance import pdist
 
 from timesurl import TimesURLPlus
 from timesurl.errors import InputError
-from timesurl.model.checkpoint import read_checkpoint, write_checkpoint
-from timesurl.model.summary import WIDTHS, Projection, pool
+from timesurl.plus.summary import WIDTHS, Projection, pool
 
 X = np.random.default_rng(0).normal(size=(12, 30, 2)).cumsum(axis=1)
 
@@ -75,17 +74,3 @@ def test_a_vector_ignores_its_batch(model):
 def test_wrong_statistics_are_explained(names, message):
     with pytest.raises(InputError, match=message):
         TimesURLPlus(n_steps=0, statistics=names).fit(X)
-
-
-def test_a_checkpoint_of_release_0_1_gives_the_same_vectors(tmp_path):
-    path, names = tmp_path / "model.safetensors", ["max", "min", "mean", "deviation", "above", "quarters"]
-    model = TimesURLPlus(n_steps=2, statistics=names, squash=False).fit(X)
-    model.save(path)
-    tensors, header = read_checkpoint(path)
-    tensors["projection.weight"] = tensors["projection.weight"] * tensors.pop("projection.scale")[:, None]
-    model.network_.spreads[:] = 1e-3 / 0.25  # that release counted with a ramp 1e-3 to each side
-    del tensors["spreads"], header["params"]["statistics"], header["params"]["squash"]
-    write_checkpoint(path, tensors, header)
-    stored, loaded = path.read_bytes(), TimesURLPlus.load(path)
-    np.testing.assert_allclose(loaded.transform(X), model.transform(X), atol=1e-5)
-    assert loaded.get_params() == model.get_params() and path.read_bytes() == stored

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from statsmodels.tsa.stattools import adfuller
 
 from timesurl.tasks import stationarity, svm
-from timesurl.tasks.ridge import ALPHAS, fit_ridge
+from timesurl.tasks.probes.ridge import ALPHAS, fit_ridge
 
 
 @pytest.mark.parametrize(("seed", "classes"), [(0, 2), (1, 3), (2, 5)])

@@ -1,28 +1,24 @@
 """The protocols score what they say, and leak nothing from later steps or from the test span."""
 
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
+from importlib import import_module
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier
 
 from baselines.controls import Interpolation, LastValue, Linear, Random
+from tests.tasks.synthetic import GENERATOR, LABELLED, LONG, MONITORED, SPIKES, STEPS, VALUES, pretrained
 from timesurl import TimesURL, TimesURLPlus
-from timesurl.data.sets import AnomalySet, LabelledSet, LongSeries, MonitoredSeries
+from timesurl.data.sets import AnomalySet
 from timesurl.errors import InputError, Unsupported
-from timesurl.tasks import anomaly, causal, classification, forecasting, imputation, mlp
+from timesurl.tasks import anomaly, causal, classification, forecasting, imputation
+from timesurl.tasks.interfaces import choose_readout
+from timesurl.tasks.probes import mlp
+from timesurl.tasks.table import TASKS
 from timesurl.tasks.views import forecasting_view, imputation_view, pretraining_input
-
-GENERATOR = np.random.default_rng(0)
-STEPS = np.arange(700)
-VALUES = np.column_stack([np.sin(STEPS / 4), np.cos(STEPS / 4) * 9 + 50]) + GENERATOR.normal(
-    0, 0.05, (700, 2)
-)
-LONG = LongSeries("long", VALUES, ("a", "b"), "b", pd.date_range("2020", periods=700, freq="h"), 420, 560)
-SPIKES = np.isin(STEPS, [450, 600])
-MONITORED = MonitoredSeries("spiky", STEPS, VALUES[:, 0] + 15 * SPIKES, SPIKES)
 
 
 @pytest.fixture(autouse=True)
@@ -37,16 +33,80 @@ def changed_from(data, step):
     return replace(data, values=values)
 
 
-def pretrained(task, data, encoder=TimesURL):
-    model = encoder(n_steps=2, max_length=32)
-    return model.fit(pretraining_input(task, data, model))
-
-
 @pytest.mark.parametrize("task", ["forecasting", "imputation"])
 def test_pretraining_sees_only_the_training_span(task):
     given = pretraining_input(task, LONG, None)
     assert given.shape == (1, 420, 8 if task == "forecasting" else 2)
     np.testing.assert_array_equal(given, pretraining_input(task, changed_from(LONG, 420), None))
+
+
+def with_other_test_data(kind, validation):
+    """A data set, and the same with all that is scored or comes later changed, labels included."""
+    if kind == "labelled":
+        return LABELLED, replace(
+            LABELLED, test=LABELLED.test * 3 + 7, test_labels=np.array(list("abc" * 3 + "d"))
+        )
+    if kind == "long":  # a read-out may learn from the validation span, even where that span is scored
+        return LONG, changed_from(LONG, LONG.valid_end)
+    start = 233 if validation else 350
+    series = replace(MONITORED, labels=SPIKES | (STEPS == 300))
+    other = replace(changed_from(series, start), labels=series.labels | (STEPS % 50 == 0) & (start <= STEPS))
+    return AnomalySet("set", (series,), 7), AnomalySet("set", (other,), 7)
+
+
+def contents(value):
+    """A copy of everything in a call's arguments."""
+    if is_dataclass(value) or isinstance(value, dict):
+        return {name: contents(part) for name, part in getattr(value, "__dict__", value).items()}
+    return [contents(part) for part in value] if isinstance(value, tuple) else np.array(value)
+
+
+DIRECT = {
+    "classification": DummyClassifier,
+    "forecasting": LastValue,
+    "imputation": Interpolation,
+    "anomaly": Random,
+}
+LEAK_CASES = [
+    pytest.param(task, cls, options, id="-".join([task.name, cls.__name__, *options]))
+    for task in {task.protocol: task for task in reversed(TASKS.values())}.values()
+    for cls in filter(None, [TimesURL, TimesURLPlus, DIRECT.get(task.protocol)])
+    for options in [{}, *({name: True} for name, option in task.options.items() if option.changes_view)]
+]
+
+
+@pytest.mark.parametrize(("task", "cls", "options"), LEAK_CASES)
+def test_no_fit_is_handed_anything_of_the_test_data(task, cls, options, monkeypatch):
+    protocol, runs = import_module(task.module), []
+
+    def recording(fit):
+        def record(*args, **keywords):
+            runs[-1].append(contents((tuple(one for one in args if not isinstance(one, cls)), keywords)))
+            return fit(*args, **keywords)
+
+        return record
+
+    def watched_readout(encoder, hook, probe):
+        assert hook == task.hook
+        readout = choose_readout(encoder, hook, probe)
+        readout.fit = recording(readout.fit)
+        return readout
+
+    monkeypatch.setattr(cls, "fit", recording(cls.fit))
+    monkeypatch.setattr(protocol, "choose_readout", watched_readout)
+    monkeypatch.setattr(imputation, "RATIOS", (0.25,))
+    monkeypatch.setattr(imputation, "TRAINING_WINDOWS", 4)
+    monkeypatch.setattr(mlp, "MOST_STEPS", 100)
+    settings, outcomes = {"horizons": [6]} if "horizons" in task.options else {}, []
+    for data in with_other_test_data(task.kind, "validation" in options):
+        runs.append([])
+        method = cls() if cls in DIRECT.values() else cls(n_steps=0, max_length=32)
+        if not protocol.is_direct(method):
+            method.fit(pretraining_input(task.view, data, method, **options))
+        outcomes.append(protocol.evaluate(method, data, 0, **options, **settings).metrics)
+    assert len(runs[0]) == (1 if cls in DIRECT.values() else 2)  # an encoder's fit, and its read-out's
+    np.testing.assert_equal(*runs)
+    assert outcomes[0] != outcomes[1]
 
 
 @pytest.mark.parametrize("method", [TimesURL, TimesURLPlus, Linear(), LastValue()])
@@ -85,10 +145,12 @@ def test_validation_scores_read_no_test_data():
         for data in (LONG, changed_from(LONG, 560))
     ]
     assert scores[0] == scores[1]
+    encoder = pretrained("anomaly", AnomalySet("set", (MONITORED,), 7))
     found = [
-        anomaly.detect(Random(), one, 7, validation=True) for one in (MONITORED, changed_from(MONITORED, 350))
+        anomaly.detect(encoder, one, 7, validation=True) for one in (MONITORED, changed_from(MONITORED, 350))
     ]
-    assert found[0].span == found[1].span == slice(233, 350)
+    assert found[0].span == slice(233, 350)
+    np.testing.assert_equal(vars(found[0]), vars(found[1]))
 
 
 @pytest.mark.parametrize("method", [TimesURL, TimesURLPlus])
@@ -177,11 +239,9 @@ def test_a_method_without_the_calls_is_unsupported(protocol):
 
 
 def test_classification_scales_by_training_data_and_takes_scikit_learn_transformers():
-    labels = np.array(["a", "b"] * 10)
-    X = GENERATOR.normal(size=(20, 9, 2)) + 9 * (labels == "a")[:, None, None]
-    data, method = LabelledSet("set", X[:10], labels[:10], X[10:], labels[10:]), PCA(2)
+    data, method = LABELLED, PCA(2)
     given = pretraining_input("classification", data, method)
     np.testing.assert_array_equal(
-        given, pretraining_input("classification", replace(data, test=X[10:] + 5), method)
+        given, pretraining_input("classification", replace(data, test=data.test + 5), method)
     )
     assert classification.evaluate(method.fit(given), data, 0).metrics == {"": {"accuracy": 1}}

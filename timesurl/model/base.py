@@ -1,5 +1,6 @@
 """What the torch encoders share: validation, scaling, seeding, batched inference, saving and loading."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from os import PathLike
@@ -53,6 +54,7 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Pretrain on (series, time, channels), (series, time) or a list of series. `y` is ignored."""
+        self._check_switches()
         X = as_series(X)
         if np.isnan(X).all():
             raise InputError("there is nothing to learn from: every value is missing")
@@ -107,9 +109,19 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         model.mean_, model.scale_ = np.array(model.mean_), np.array(model.scale_)
         with seeded(0, torch.device("cpu")):
             model.network_ = model._network()
-        model.network_.load_state_dict(tensors)
+        try:
+            model.network_.load_state_dict(tensors)
+        except RuntimeError as error:
+            raise InputError(f"{path}: its weights do not fit {cls.__name__}'s network: {error}") from error
         model.network_.to(resolve_device(device)).eval()
         return model
+
+    def _check_switches(self) -> None:
+        """Python would take any other value, such as the misspelt "flase", for true or false."""
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            value = getattr(self, name, parameter.default)
+            if isinstance(parameter.default, bool) and not isinstance(value, bool | np.bool_):
+                raise InputError(f"{name} must be true or false, got {value!r}")
 
     def _padded_length(self) -> int:
         """A model that learnt from padded series gets shorter series padded alike."""

@@ -13,6 +13,8 @@ from torch import Tensor
 from timesurl.errors import InputError
 from timesurl.files import atomic
 
+# Raise it with any change to the tensors or the header that a class saves. `read_checkpoint` returns
+# today's format only, so that is where a file of an earlier version is upgraded, after its checksum.
 FORMAT_VERSION = 1
 
 
@@ -33,11 +35,21 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise InputError(f"{path}: cannot be read as a checkpoint: {error}") from error
     if "timesurl" not in metadata:
         raise InputError(f"{path}: this safetensors file was not written by timesurl")
-    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
-        raise InputError(f"{path}: checkpoint format {version} needs a newer release of timesurl")
+    _check_version(path, metadata.get("format_version", ""))
     if metadata.get("crc32") != _checksum(metadata["timesurl"], tensors):
         raise InputError(f"{path}: the checkpoint is damaged: its checksum does not match")
     return tensors, json.loads(metadata["timesurl"])
+
+
+def _check_version(path: Path, version: str) -> None:
+    if version == str(FORMAT_VERSION):
+        return
+    if version.isdecimal() and int(version) > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: checkpoint format {version} needs a newer release of timesurl; "
+            f"this one reads format {FORMAT_VERSION}"
+        )
+    raise InputError(f"{path}: unknown checkpoint format {version!r}; timesurl reads format {FORMAT_VERSION}")
 
 
 def _checksum(header: str, tensors: dict[str, Tensor]) -> str:

@@ -1,6 +1,6 @@
 """Streaming anomaly detection (Table 4): learn from each series' first half, alarm on the second."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +9,16 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score
 
 from timesurl.data.sets import AnomalySet, MonitoredSeries
-from timesurl.errors import Unsupported
+from timesurl.errors import InputError, Unsupported
 from timesurl.tasks.alarms import adjusted_counts, f1_scores, plain_counts, thin_alarms
-from timesurl.tasks.causal import CONTEXT, causal_chunks, past_windows
-from timesurl.tasks.interfaces import Detector, Outcome, StepEncoder, checked, excerpt
-from timesurl.tasks.readouts import VECTOR_WEIGHT, relative_past, wants_residuals
-from timesurl.tasks.ridge import fit_ridge
+from timesurl.tasks.interfaces import Detector, Outcome, StepEncoder, checked, choose_readout, excerpt
+from timesurl.tasks.probes.masking import MaskingProbe
 from timesurl.tasks.views import monitored_view
 
 TRAILING = 21
 FEWEST_TRAINING_POINTS = 2 * TRAILING
 DEVIATIONS = 4
 VUS_BUFFER = 20
-MOST_RIDGE_POINTS = 50_000
-ERROR_FLOOR = 0.1  # of the mean training error
 
 
 @dataclass(frozen=True)
@@ -46,40 +42,15 @@ def is_direct(method: Any) -> bool:
 
 def encoder_scores(encoder: Any, values: np.ndarray, split: int) -> np.ndarray:
     """Each point's surprise, as its relative excess over the points just before."""
-    surprise = (
-        _forecast_errors(encoder, values, split) if wants_residuals(encoder) else _moves(encoder, values)
-    )
+    readout = choose_readout(encoder, "anomaly_readout", MaskingProbe(encoder))
+    readout.fit(values[:split].copy())
+    surprise = checked(readout.predict(values.copy()), values.shape, "anomaly_readout().predict")
+    if (surprise < 0).any():
+        raise InputError("the method's `anomaly_readout().predict` returned a negative surprise")
     usual = np.convolve(surprise[:-1], np.full(TRAILING, 1 / TRAILING), mode="valid")
     return np.concatenate(
         [np.full(TRAILING, np.nan), (surprise[TRAILING:] - usual) / np.maximum(usual, 1e-12)]
     )
-
-
-def _moves(encoder: Any, values: np.ndarray) -> np.ndarray:
-    """How far each point moves its own vector."""
-    pairs = zip(
-        causal_chunks(encoder, values[:, None]),
-        causal_chunks(encoder, values[:, None], mask_last=True),
-        strict=True,
-    )
-    return np.concatenate([np.abs(seen - masked).sum(axis=1, dtype=np.float64) for seen, masked in pairs])
-
-
-def _forecast_errors(encoder: Any, values: np.ndarray, split: int) -> np.ndarray:
-    """How far each point is from the residual read-out's forecast of it, learnt before `split`."""
-
-    def features(part: np.ndarray) -> Iterator[np.ndarray]:
-        pasts, done = past_windows(part, CONTEXT + 1), 0
-        for vectors in causal_chunks(encoder, part):
-            yield np.hstack([relative_past(pasts[done : done + len(vectors)])[0], VECTOR_WEIGHT * vectors])
-            done += len(vectors)
-
-    known = values[:split, None][-MOST_RIDGE_POINTS:]
-    ridge = fit_ridge(np.concatenate(list(features(known))), known, 2 * len(known) // 3, 1, anchors=known)
-    changes = np.concatenate([ridge(rows)[:, 0, 0] for rows in features(values[:, None])])
-    errors = np.abs(np.diff(values) - changes[:-1])
-    # Without a floor, the smallest error after a flat stretch would be huge beside those before it.
-    return np.concatenate([[0.0], errors]) + ERROR_FLOOR * errors[: split - 1].mean() + 1e-6
 
 
 def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = False) -> Detection:

@@ -7,8 +7,8 @@ from sklearn.base import clone
 
 from timesurl.data.sets import LabelledSet
 from timesurl.errors import Unsupported
-from timesurl.results import ILLUSTRATED
-from timesurl.tasks.interfaces import Classifier, Encoder, Outcome, checked
+from timesurl.tasks.illustrated import ILLUSTRATED
+from timesurl.tasks.interfaces import Classifier, Encoder, Outcome, checked, choose_readout, is_supervised
 from timesurl.tasks.svm import KernelSVM
 from timesurl.tasks.views import labelled_view
 
@@ -17,12 +17,7 @@ def is_direct(method: Any) -> bool:
     """Whether the method does the task itself, and so is handed to `evaluate` unfitted."""
     if not isinstance(method, Classifier | Encoder):
         raise Unsupported("classification needs `fit` and either `transform` or `predict`")
-    return isinstance(method, Classifier) and (not isinstance(method, Encoder) or _supervised(method))
-
-
-def _supervised(method: Any) -> bool:
-    """Tells a classifier that can also transform, such as LDA, from a clusterer that can also predict."""
-    return hasattr(method, "__sklearn_tags__") and method.__sklearn_tags__().estimator_type == "classifier"
+    return isinstance(method, Classifier) and (not isinstance(method, Encoder) or is_supervised(method))
 
 
 def predict(method: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -31,7 +26,9 @@ def predict(method: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray
         classifier.fit(train, labels)
         return np.asarray(classifier.predict(test)).reshape(len(test))
     vectors = [checked(method.transform(X), (len(X), None), "transform") for X in (train, test)]
-    return KernelSVM().fit(vectors[0], labels).predict(vectors[1])
+    readout = choose_readout(method, "classification_readout", KernelSVM())
+    readout.fit(vectors[0], labels.copy())
+    return np.asarray(readout.predict(vectors[1])).reshape(len(test))
 
 
 def evaluate(method: Any, data: LabelledSet, seed: int) -> Outcome:

@@ -9,9 +9,16 @@ from sklearn.base import clone
 from timesurl.data.sets import LongSeries
 from timesurl.errors import Unsupported
 from timesurl.tasks.causal import CONTEXT, causal_vectors, past_windows
-from timesurl.tasks.interfaces import Forecaster, Outcome, StepEncoder, checked, excerpt
-from timesurl.tasks.readouts import VECTOR_WEIGHT, relative_past, seasons, wants_residuals
-from timesurl.tasks.ridge import fit_ridge, futures, origins_of
+from timesurl.tasks.interfaces import (
+    Forecaster,
+    Outcome,
+    StepEncoder,
+    Steps,
+    checked,
+    choose_readout,
+    excerpt,
+)
+from timesurl.tasks.probes.ridge import RidgeProbe, futures, origins_of
 from timesurl.tasks.scoring import mean_errors
 from timesurl.tasks.views import SeriesView, forecasting_view
 
@@ -26,39 +33,26 @@ def is_direct(method: Any) -> bool:
 
 
 def predictors(method: Any, view: SeriesView, horizons: Sequence[int]) -> Iterator[Predictor]:
-    """Fit a forecaster, or a ridge on a pretrained encoder's vectors, for each horizon in turn."""
+    """Fit a forecaster, or a read-out of a pretrained encoder's vectors, for each horizon in turn."""
     if is_direct(method):
         return (_direct(clone(method, safe=False), view, horizon) for horizon in horizons)
     vectors = causal_vectors(method, view.values)
-    if not wants_residuals(method):
-        return (_probe(vectors, view, horizon) for horizon in horizons)
-    shared = VECTOR_WEIGHT * vectors
-    if view.times is not None and getattr(method, "seasons", False):
-        shared = np.hstack([shared, seasons(view.times, view.train.stop)[: len(shared)]])
-    return (_residual_probe(shared, view, horizon) for horizon in horizons)
+    vectors.flags.writeable = False  # every horizon reads them
+    return (_read_out(method, vectors, view, horizon) for horizon in horizons)
 
 
-def _probe(vectors: np.ndarray, view: SeriesView, horizon: int) -> Predictor:
-    ridge = fit_ridge(vectors, view.targets[: view.valid.stop], view.train.stop, horizon)
-    return lambda origins: ridge(vectors[origins])
+def _read_out(encoder: Any, vectors: np.ndarray, view: SeriesView, horizon: int) -> Predictor:
+    recent = past_windows(view.targets, CONTEXT + 1)
 
+    def steps(span: slice) -> Steps:
+        return Steps(vectors[span], recent[span], None if view.times is None else view.times[span])
 
-def _residual_probe(shared: np.ndarray, view: SeriesView, horizon: int) -> Predictor:
-    """A ridge per target, from the `shared` features and its own recent values to its change."""
-    pasts, known = past_windows(view.targets, CONTEXT + 1), slice(0, view.valid.stop)
-
-    def inputs(channel: int, origins: slice) -> tuple[np.ndarray, np.ndarray]:
-        recent, last = relative_past(pasts[origins, :, channel, None])
-        return np.hstack([recent, shared[origins]]), last
-
-    ridges = []
-    for channel in range(view.n_targets):
-        features, last = inputs(channel, known)
-        ridges.append(fit_ridge(features, view.targets[known, channel, None], view.train.stop, horizon, last))
+    readout = choose_readout(encoder, "forecasting_readout", RidgeProbe())
+    readout.fit(steps(slice(0, view.valid.stop)), train_end=view.train.stop, horizon=horizon)
 
     def predict(origins: slice) -> np.ndarray:
-        parts = ((ridge, *inputs(channel, origins)) for channel, ridge in enumerate(ridges))
-        return np.concatenate([ridge(features) + last[:, None] for ridge, features, last in parts], axis=2)
+        shape = (origins.stop - origins.start, horizon, view.n_targets)
+        return checked(readout.predict(steps(origins)), shape, "forecasting_readout().predict")
 
     return predict
 

@@ -1,4 +1,4 @@
-"""Imputation (Table 2): fill randomly hidden cells of disjoint test windows, on the standardised scale."""
+"""Imputation (Table 2): fill randomly hidden values of disjoint test windows, on the standardised scale."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,9 +9,16 @@ from sklearn.base import clone
 
 from timesurl.data.sets import LongSeries
 from timesurl.errors import Unsupported
-from timesurl.tasks.interfaces import Imputer, Outcome, StepEncoder, checked, excerpt
-from timesurl.tasks.mlp import fit_mlp
-from timesurl.tasks.readouts import surroundings, wants_residuals
+from timesurl.tasks.interfaces import (
+    HoledWindows,
+    Imputer,
+    Outcome,
+    StepEncoder,
+    checked,
+    choose_readout,
+    excerpt,
+)
+from timesurl.tasks.probes.mlp import MLPProbe
 from timesurl.tasks.scoring import mean_errors
 from timesurl.tasks.views import SeriesView, imputation_view
 
@@ -40,36 +47,29 @@ def hide(windows: np.ndarray, generator: np.random.Generator, ratio: float) -> n
 
 
 def fit_filler(method: Any, view: SeriesView, hider: Hider, seed: int) -> Filler:
-    """Fit an imputer, or an MLP on a pretrained encoder's vectors and the mask."""
+    """Fit an imputer, or a read-out of a pretrained encoder's vectors."""
     train = view.values[view.train]
     if is_direct(method):
         imputer = clone(method, safe=False)
         imputer.fit(train[None].copy())
         return lambda windows: checked(imputer.impute(windows.copy()), windows.shape, "impute")
     generator = np.random.default_rng([seed, 1])
+    readout = choose_readout(method, "imputation_readout", MLPProbe())
 
-    def inputs(holed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The MLP's features, and the values that its output is added to."""
-        parts = [checked(method.encode(holed), (*holed.shape[:2], None), "encode"), np.isnan(holed)]
-        around, base = (
-            surroundings(holed) if wants_residuals(method) else (holed[..., :0], np.zeros_like(holed))
-        )
-        return np.concatenate([*parts, around], axis=2, dtype=np.float32), base
+    def encode(holed: np.ndarray) -> np.ndarray:
+        return checked(method.encode(holed), (*holed.shape[:2], None), "encode")
 
-    def examples(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def examples(windows: np.ndarray) -> HoledWindows:
         holed = hider(windows, generator)
-        features, base = inputs(holed)
-        targets = np.where(np.isnan(holed), windows - base, np.nan)
-        wanted = ~np.isnan(targets).all(axis=2)
-        return features[wanted], targets[wanted]
+        return HoledWindows(holed, encode(holed), windows.copy())
 
     def fill(holed: np.ndarray) -> np.ndarray:
-        features, base = inputs(holed)
-        return base + mlp(features)
+        estimates = readout.predict(holed.copy(), encode(holed))
+        return checked(estimates, holed.shape, "imputation_readout().predict")
 
     valid = examples(disjoint_windows(view.values[view.valid]))
     starts = generator.integers(len(train) - WINDOW + 1, size=(TRAINING_WINDOWS, 1))
-    mlp = fit_mlp(examples(train[starts + np.arange(WINDOW)]), valid, seed)
+    readout.fit(examples(train[starts + np.arange(WINDOW)]), valid, seed=seed)
     return fill
 
 

@@ -2,12 +2,17 @@
 
 Methods are scikit-learn estimators. Arrays hold NaN for missing values, and are standardised with
 training statistics unless the class sets `wants_raw_values = True`.
+
+A read-out turns an encoder's vectors into a task's answers. The paper's probes are the default ones. An
+encoder brings its own with a method `<protocol>_readout()`, such as `forecasting_readout()`, which returns
+a new, unfitted read-out, or None for the probe. The protocol keeps the splits, the masks and the scores.
 """
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import pandas as pd
 
 from timesurl.errors import InputError
 
@@ -75,6 +80,94 @@ class Detector(Protocol):
 
     def score(self, x: np.ndarray) -> np.ndarray:
         """Score the points that follow the training span, each from itself and earlier points only."""
+
+
+class ClassificationReadout(Protocol):
+    """From `classification_readout()`. Any scikit-learn classifier is one."""
+
+    def fit(self, vectors: np.ndarray, labels: np.ndarray) -> Any:
+        """Learn from the training series' vectors, (series, features)."""
+
+    def predict(self, vectors: np.ndarray) -> np.ndarray:
+        """(series, features) -> a label for each."""
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Consecutive steps of a long series. Each row is what was known at its step. Arrays are read-only."""
+
+    vectors: np.ndarray  # (steps, features)
+    recent: np.ndarray  # (steps, 201, targets): the values up to each step, NaN before the series starts
+    times: pd.DatetimeIndex | None
+
+    @property
+    def values(self) -> np.ndarray:
+        """(steps, targets)."""
+        return self.recent[:, -1]
+
+
+class ForecastingReadout(Protocol):
+    """From `forecasting_readout()`. Fitted once per horizon."""
+
+    def fit(self, known: Steps, *, train_end: int, horizon: int) -> Any:
+        """The first `train_end` steps are the training span, and the rest are the validation span."""
+
+    def predict(self, origins: Steps) -> np.ndarray:
+        """The values after each origin, (origins, horizon, targets), from that origin's row alone."""
+
+
+@dataclass(frozen=True)
+class HoledWindows:
+    """Windows in which the protocol has hidden some values."""
+
+    holed: np.ndarray  # (windows, time, channels), NaN where a value is hidden or was missing
+    vectors: np.ndarray  # (windows, time, features), encoded from `holed`
+    truth: np.ndarray  # like `holed`, before any value was hidden
+
+
+class ImputationReadout(Protocol):
+    """From `imputation_readout()`. Fitted once per mask ratio."""
+
+    def fit(self, train: HoledWindows, valid: HoledWindows, *, seed: int) -> Any:
+        """Learn from windows of the training span and of the validation span."""
+
+    def predict(self, holed: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """An estimate of every value, shaped like `holed`. Only the hidden ones are scored."""
+
+
+class AnomalyReadout(Protocol):
+    """From `anomaly_readout()`. Fitted once per series.
+
+    It is handed values, not vectors, since it may encode them with steps masked, and a series' vectors
+    may not fit in memory. So it keeps the encoder that made it, for `timesurl.tasks.causal.causal_chunks`.
+    """
+
+    def fit(self, x: np.ndarray) -> Any:
+        """Learn from the training span, (time,)."""
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """How surprising each point is, from 0 up, judged from itself and earlier points only.
+
+        `x` is the whole series, training span first. The protocol scores each point by its surprise's
+        excess over the points just before it.
+        """
+
+
+def choose_readout(encoder: Any, hook: str, probe: Any) -> Any:
+    """The read-out that the encoder's method `hook` returns, or else `probe`."""
+    readout = getattr(encoder, hook)() if hasattr(encoder, hook) else None
+    if readout is None:
+        return probe
+    if isinstance(readout, type) or not (hasattr(readout, "fit") and hasattr(readout, "predict")):
+        raise InputError(
+            f"`{hook}` must return None, or an object with `fit` and `predict`, but returned {readout!r}"
+        )
+    return readout
+
+
+def is_supervised(method: Any) -> bool:
+    """Tells a classifier that can also transform, such as LDA, from a clusterer that can also predict."""
+    return hasattr(method, "__sklearn_tags__") and method.__sklearn_tags__().estimator_type == "classifier"
 
 
 @dataclass(frozen=True)

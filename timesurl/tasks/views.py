@@ -83,7 +83,7 @@ def monitored_view(series: MonitoredSeries, validation: bool = False) -> tuple[n
 
 
 def pretraining_input(
-    task: str, data: Any, method: Any, multivariate: bool = False, validation: bool = False
+    view: str, data: Any, method: Any, multivariate: bool = False, validation: bool = False
 ) -> np.ndarray:
     """All that an encoder's `fit` is given: (series, time, channels) of training data."""
     if isinstance(data, LabelledSet):
@@ -91,5 +91,5 @@ def pretraining_input(
     if isinstance(data, AnomalySet):
         views = (monitored_view(series, validation) for series in data.series)
         return as_series([values[:split] for values, split in views]).astype(np.float32)
-    view = forecasting_view(data, multivariate) if task == "forecasting" else imputation_view(data)
-    return view.values[None, view.train].copy()
+    series = forecasting_view(data, multivariate) if view == "forecasting" else imputation_view(data)
+    return series.values[None, series.train].copy()

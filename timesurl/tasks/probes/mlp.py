@@ -1,6 +1,7 @@
 """The imputation probe: a small MLP, stopped on validation examples."""
 
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from timesurl.model.arrays import channel_statistics, standardise
 from timesurl.model.hardware import seeded
 from timesurl.model.trainer import Batches, train
 from timesurl.snapshots import resumable
+from timesurl.tasks.interfaces import HoledWindows
 
 WIDTH = 128
 BATCH_SIZE = 256
@@ -21,7 +23,29 @@ PATIENCE = 4
 Examples = tuple[np.ndarray, np.ndarray]  # features, and targets with NaN where nothing is scored
 
 
-def fit_mlp(training: Examples, validation: Examples, seed: int) -> Callable[[np.ndarray], np.ndarray]:
+class MLPProbe:
+    """From a step's vector and its mask to its values."""
+
+    def fit(self, train: HoledWindows, valid: HoledWindows, *, seed: int) -> Self:
+        self.mlp_ = _fit_mlp(self._examples(train), self._examples(valid), seed)
+        return self
+
+    def predict(self, holed: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        features, base = self.inputs(holed, vectors)
+        return base + self.mlp_(features)
+
+    def inputs(self, holed: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The MLP's features, and the values that its output is added to."""
+        return np.concatenate([vectors, np.isnan(holed)], axis=2, dtype=np.float32), np.zeros_like(holed)
+
+    def _examples(self, windows: HoledWindows) -> Examples:
+        features, base = self.inputs(windows.holed, windows.vectors)
+        targets = np.where(np.isnan(windows.holed), windows.truth - base, np.nan)
+        wanted = ~np.isnan(targets).all(axis=2)
+        return features[wanted], targets[wanted]
+
+
+def _fit_mlp(training: Examples, validation: Examples, seed: int) -> Callable[[np.ndarray], np.ndarray]:
     if not (len(training[0]) and len(validation[0])):
         raise Unsupported("the training or validation span has no observed value to hide")
     statistics = channel_statistics(training[0])

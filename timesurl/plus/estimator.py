@@ -1,9 +1,7 @@
 """TimesURL+: the same encoder, given each channel's changes too, and read out more fully."""
 
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,51 +11,15 @@ from torch.nn import functional as F
 from timesurl.errors import InputError, unknown
 from timesurl.model.base import STEPS_PER_BATCH
 from timesurl.model.contrastive import ContrastiveEncoder
-from timesurl.model.convolutions import neighbour_rows, residual_blocks
-from timesurl.model.encoder import DilatedEncoder
 from timesurl.model.hardware import seeded
-from timesurl.model.migration import upgraded_plus
 from timesurl.model.objective import Recipe
-from timesurl.model.summary import WIDTHS, Projection, pool
 from timesurl.model.trainer import Curves
 from timesurl.model.windows import Windows
+from timesurl.plus.network import PooledEncoder
+from timesurl.plus.summary import WIDTHS
 
 PROJECTION_SERIES = 1000
 THRESHOLD_SERIES = 32
-
-
-class _Network(DilatedEncoder):
-    change_scale: Tensor
-    thresholds: Tensor
-    spreads: Tensor
-
-    def __init__(
-        self, n_channels: int, differences: bool, inner_blocks: int, statistics: Sequence[str], squash: bool
-    ) -> None:
-        super().__init__(n_channels * (1 + differences))
-        self.inner_blocks, self.statistics = inner_blocks, statistics
-        n_features = len(self.out_bias) + inner_blocks * self.input.out_features
-        self.register_buffer("change_scale", torch.ones(n_channels))
-        self.register_buffer("thresholds", torch.zeros(n_features))
-        self.register_buffer("spreads", torch.ones(n_features))
-        n_pooled = n_features * sum(WIDTHS[name] for name in statistics)
-        self.projection = Projection(n_pooled, len(self.out_bias) - 1, squash)
-
-    def all_steps(self, x: Tensor) -> Tensor:
-        """(series, time, features): the output, then what each of the first blocks adds."""
-        n_series, length, _ = x.shape
-        rows = F.pad(self.latents(x).flatten(0, 1), (0, 0, 0, 1))
-        neighbours, added = neighbour_rows([(n_series, length)], self.depth, x.device), []
-        for block, (weight, bias) in enumerate(zip(self.weight.split(2), self.bias.split(2), strict=True)):
-            taps = slice(None) if block < len(neighbours) else slice(1, 2)
-            before, rows = rows, residual_blocks(rows, weight[:, taps], bias, neighbours[block : block + 1])
-            if block < self.inner_blocks:
-                added.append((rows - before if block else rows)[:-1].view(n_series, length, -1))
-        out = self.wide_block(rows[:-1].view(n_series, length, -1).transpose(0, 1).contiguous(), 0, length)
-        return torch.cat([out.transpose(0, 1), *added], dim=2)
-
-    def pool(self, x: Tensor) -> Tensor:
-        return pool(self.all_steps(x), ~x.isnan().all(dim=2), self.thresholds, self.spreads, self.statistics)
 
 
 class TimesURLPlus(ContrastiveEncoder):
@@ -72,12 +34,14 @@ class TimesURLPlus(ContrastiveEncoder):
     squash : whether standardised statistics pass through asinh, which tames their outliers.
     whitening : 0 keeps the principal components' variances, 1 makes them equal.
     offset : the constant last dimension. It widens an RBF kernel whose scale is "scale".
-    residual_readout : the forecasting and imputation probes predict the simple control's error, and a
-        point's anomaly score is the error of that forecast.
-    seasons : that forecasting probe also sees the time of day and of year.
+    residual_readout : the forecasting and imputation read-outs predict the simple control's error, and a
+        point's anomaly score is the error of that forecast. False leaves the paper's probes.
+    seasons : that forecasting read-out also sees the time of day and of year.
 
     The others mean what TimesURL's do.
     """
+
+    readout_params = ("residual_readout", "seasons")  # training does not depend on these
 
     def __init__(
         self,
@@ -114,10 +78,25 @@ class TimesURLPlus(ContrastiveEncoder):
             raise InputError("context must be at least 1: a difference reads the step before")
         return super().encode_causal(X, context - self.differences, mask_last)
 
-    @classmethod
-    def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
-        with upgraded_plus(Path(path), cls.__name__) as current:
-            return super().load(current, device)
+    # Each read-out is imported by its hook, so that editing one reruns only its own task.
+    def forecasting_readout(self) -> Any:
+        from timesurl.plus.forecasting import ResidualRidge
+
+        return ResidualRidge(self.seasons) if self._reads_residuals() else None
+
+    def imputation_readout(self) -> Any:
+        from timesurl.plus.imputation import ResidualMLP
+
+        return ResidualMLP() if self._reads_residuals() else None
+
+    def anomaly_readout(self) -> Any:
+        from timesurl.plus.anomaly import ForecastError
+
+        return ForecastError(self) if self._reads_residuals() else None
+
+    def _reads_residuals(self) -> bool:
+        self._check_switches()  # the read-outs' may have been set since `fit`
+        return self.residual_readout
 
     def _recipe(self) -> Recipe:
         return Recipe(self.crop_sizes)
@@ -129,7 +108,9 @@ class TimesURLPlus(ContrastiveEncoder):
             raise InputError(f"statistics must be a list of names, got {self.statistics!r}")
         for name in set(self.statistics) - set(WIDTHS):
             raise InputError(unknown("statistic", name, WIDTHS))
-        return _Network(self.n_channels_, self.differences, self.inner_blocks, self.statistics, self.squash)
+        return PooledEncoder(
+            self.n_channels_, self.differences, self.inner_blocks, self.statistics, self.squash
+        )
 
     def _inputs(self, x: Tensor) -> Tensor:
         if not self.differences:

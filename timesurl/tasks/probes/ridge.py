@@ -1,15 +1,28 @@
 """The forecasting probe: ridge regression for every alpha from one factorisation."""
 
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from timesurl.errors import Unsupported
-from timesurl.model.arrays import interpolate
+from timesurl.model.arrays import carry_forward, interpolate
+from timesurl.tasks.interfaces import Steps
 
 ALPHAS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 WARM_UP = 200  # training origins whose context reaches before the series
+
+
+class RidgeProbe:
+    """From a step's vector to the values that follow it."""
+
+    def fit(self, known: Steps, *, train_end: int, horizon: int) -> Self:
+        self.ridge_ = fit_ridge(known.vectors, known.values, train_end, horizon)
+        return self
+
+    def predict(self, origins: Steps) -> np.ndarray:
+        return self.ridge_(origins.vectors)
 
 
 def origins_of(span: slice, horizon: int) -> slice:
@@ -22,6 +35,12 @@ def origins_of(span: slice, horizon: int) -> slice:
 def futures(values: np.ndarray, horizon: int) -> np.ndarray:
     """A view (origins, horizon, ...) of the steps after each one."""
     return np.moveaxis(sliding_window_view(values[1:], horizon, axis=0), -1, 1)
+
+
+def relative_past(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (origins, steps, 1): the values minus the last one, (origins, steps), and that last one."""
+    filled = carry_forward(windows)[:, :, 0]
+    return filled - filled[:, -1:], filled[:, -1:]
 
 
 def fit_ridge(

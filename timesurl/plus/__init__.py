@@ -1,0 +1,1 @@
+"""TimesURL+: its estimator, its network and its read-outs."""
