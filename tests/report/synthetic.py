@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from timesurl.report.methods import REMOVED_PARTS
 from timesurl.results import CellResult, SuiteResults
+from timesurl.tasks.table import TASKS
 
 AWKWARD = ['=my "net" <b>_50%|$(x)$', "_[a]* #1 & {b}\\ ~^`'"]
 UCR = ["Adiac", "ArrowHead", "Beef", "CBF", "Coffee", "ECG200", "GunPoint", "MoteStrain", "Wine", "PLAID"]
@@ -14,6 +14,7 @@ GROUPS = {
     **dict.fromkeys(["ETTh1", "ETTh2", "ETTm1", "Weather", "KPI", "KPI-7", "Yahoo"], "built-in"),
 }
 YAHOO_REASON = "Yahoo S5 is gated: request it and put it in data/yahoo/."
+CAPPED = {"steps_capped": [1500, 6000], "versions": {"torch": "2.11"}, "hardware": "NVIDIA H100"}
 
 
 def suite(cells, **fields):
@@ -50,7 +51,7 @@ def everything():
         overrides={"timesurl": {"n_steps": 20}},
         tuning_sets=["GunPoint", "ERing", "NATOPS"],
         published=["HIVE-COTE 2"],
-        provenance={"timesurl": "0.1.0"},
+        provenance={"timesurl": "0.1.0", "torch": "2.13"},
     )
 
 
@@ -67,7 +68,7 @@ def _classification(rng):
                 )
         yield CellResult("classification", dataset, "tnc", 0, "failed", "The loss is <nan> at step 3.")
     for dataset in UEA:
-        for i, method in enumerate(["timesurl", *REMOVED_PARTS]):
+        for i, method in enumerate(TASKS["ablation"].methods):
             for seed in (0, 1):
                 curve = np.linspace(0, 0.5 + i / 10, 200) + rng.normal(0, 0.1, 200)
                 extras = {"example": {} if i else figure2, "curves": {"proxy_accuracy": curve.tolist()}}
@@ -86,7 +87,7 @@ def _long_series(rng):
             example = {"horizon": 24, "history": truth[:72], "truth": truth[72:], "forecast": guess[72:]}
             metrics = errors({h: level * (h / 24) ** 0.4 for h in (24, 48, 168, 336, 720)})
             yield done("forecasting", dataset, method, metrics, example=example)
-        yield done("forecasting", dataset, "informer", errors({24: 0.1}))
+        yield done("forecasting", dataset, "informer", errors({24: 0.1}), **CAPPED)
         yield CellResult("forecasting", dataset, "informer", 0, "pending")
     for method, level in {"timesurl": 0.6, "interpolation": 0.3}.items():
         filled = (wave + rng.normal(0, level / 3, 96)).tolist()

@@ -9,8 +9,10 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.report.synthetic import AWKWARD, YAHOO_REASON, accuracy, everything, suite
+from tests.report.synthetic import AWKWARD, YAHOO_REASON, accuracy, done, everything, suite
 from timesurl.report.build import build
+from timesurl.tasks.metrics import Metric
+from timesurl.tasks.table import TASKS, Task
 
 TABLES = ["table1", "table2", "table3", "table4", "table5", "transfer"]
 
@@ -62,6 +64,44 @@ def test_a_suite_with_nothing_finished_says_so_in_every_table(tmp_path):
 def test_one_cell_gives_only_its_own_table(tmp_path):
     build(suite([accuracy("Beef", "mine", 0.5)]), tmp_path)
     assert {path.stem for path in tmp_path.glob("*/*")} == {"table1", "table1-datasets"}
+
+
+@pytest.mark.parametrize(("setting", "label"), [("", "own (2 of 2 sets)"), ("Level", "own (4 levels)")])
+def test_a_new_task_gets_tables_and_a_rank_plot_that_a_rebuild_removes(setting, label, tmp_path, monkeypatch):
+    metric = Metric("loss", "Loss", higher_is_better=False, digits=1)
+    task = Task(
+        "denoising", "Denoising", "noise", "long", "imputation", "denoising", (metric,), setting=setting
+    )
+    monkeypatch.setitem(TASKS, task.name, task)
+    cells = [
+        done(
+            task.name,
+            name,
+            method,
+            {level: {"loss": loss} for level in (("low", "high") if setting else ("",))},
+        )
+        for name in ("Pump", "Fan")
+        for method, loss in {"mine": 2, "timesurl": 1}.items()
+    ]
+    build(suite(cells), tmp_path)
+    assert {path.stem for path in tmp_path.glob("*/*")} == {"noise", "noise-datasets", "ranks-noise-own"}
+    assert f"| {label} | timesurl | paper | 1 | **1.0** | 1.00 |" in (tmp_path / "tables/noise.md").read_text(
+        "utf-8"
+    )
+    build(suite([]), tmp_path)
+    assert files(tmp_path) == {"metrics.csv", "report.html"}
+
+
+def test_the_page_marks_capped_scores_and_credits_the_versions_that_computed_them(folder):
+    page = (folder / "report.html").read_text("utf-8")
+    assert (
+        "0.1000†" in page
+        and "† A cap on training steps" in page
+        and "ETTh1: at most 1,500 of 6,000 steps" in page
+    )
+    assert "<dt>Scores computed with</dt><dd>torch 2.11, not recorded for " in page
+    assert "<dt>Hardware</dt><dd>NVIDIA H100, not recorded for " in page
+    assert "<dt>Results collected with</dt><dd>timesurl 0.1.0, torch 2.13</dd>" in page
 
 
 def test_names_stay_text_in_markdown(folder):

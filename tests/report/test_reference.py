@@ -1,10 +1,11 @@
 """The committed reference run: it is whole, it is what its suite plans, and its tables follow from it."""
 
 from timesurl.bench.planner import make_plan
-from timesurl.bench.settings import WORKFLOW_ROOT, Settings
+from timesurl.bench.settings import Settings
 from timesurl.report.build import sections
 from timesurl.report.table import to_markdown
 from timesurl.results import SuiteResults
+from timesurl.shipped import WORKFLOW_ROOT
 
 FOLDER = WORKFLOW_ROOT / "results" / "reference"
 
@@ -13,7 +14,9 @@ def test_every_planned_cell_has_a_score():
     plan = make_plan(Settings(suite=str(FOLDER / "reference.yaml")))
     planned = [(cell.task, plan.datasets[cell.data].name, cell.method, cell.seed) for cell in plan.cells]
     cells = SuiteResults.read(FOLDER / "results.jsonl").cells
-    assert [(c.task, c.dataset, c.method, c.seed) for c in cells if c.status == "done"] == planned
+    assert sorted((c.task, c.dataset, c.method, c.seed) for c in cells if c.status == "done") == sorted(
+        planned
+    )
 
 
 def test_the_tables_are_those_of_the_records():

@@ -1,32 +1,29 @@
-"""Ranks and tests against scipy and statsmodels."""
+"""Ranks and tests against their definitions."""
 
 from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import friedmanchisquare, rankdata, wilcoxon
-from statsmodels.stats.multitest import multipletests
+from scipy.stats import friedmanchisquare, wilcoxon
 
 from timesurl.report import stats
 from timesurl.report.examples import smooth
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_ranks_and_friedman_match_scipy_with_ties(seed):
+def test_ranks_and_friedman_with_ties(seed):
     scores = np.random.default_rng(seed).integers(0, 4, (9, 5)) / 4
-    assert stats.average_ranks(scores) == pytest.approx(rankdata(-scores, axis=1).mean(axis=0))
+    ranks = [[sum(row > own) + (sum(row == own) + 1) / 2 for own in row] for row in scores]
+    assert stats.average_ranks(scores) == pytest.approx(np.mean(ranks, axis=0))
     assert stats.friedman(scores) == pytest.approx(friedmanchisquare(*scores.T).pvalue)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_different_pairs_are_those_of_holms_procedure(seed):
     scores = np.random.default_rng(seed).normal([0, 0.1, 0.8, 1.2, 3], 1, (25, 5))
-    pairs = list(combinations(range(5), 2))
-    rejected = multipletests([wilcoxon(scores[:, a], scores[:, b]).pvalue for a, b in pairs], method="holm")[
-        0
-    ]
-    assert 0 < rejected.sum() < len(pairs)
-    assert stats.different_pairs(scores) == {frozenset(p) for p, r in zip(pairs, rejected, strict=True) if r}
+    tests = sorted((wilcoxon(scores[:, a], scores[:, b]).pvalue, a, b) for a, b in combinations(range(5), 2))
+    rejected = next(place for place, (p, _, _) in enumerate(tests) if p > 0.05 / (len(tests) - place))
+    assert rejected and stats.different_pairs(scores) == {frozenset(pair) for _, *pair in tests[:rejected]}
 
 
 def test_few_data_sets_or_all_ties_separate_nothing():

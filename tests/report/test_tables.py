@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 from statistics import fmean, stdev
 
 import pytest
@@ -10,8 +11,10 @@ from scipy import stats
 from tests.report.synthetic import YAHOO_REASON, accuracy, detection, done, errors, suite
 from timesurl import published
 from timesurl.report.build import sections
-from timesurl.report.table import to_csv
+from timesurl.report.table import CAPPED_NOTE, to_csv, to_latex, to_markdown
 from timesurl.results import CellResult
+from timesurl.tasks.metrics import Metric
+from timesurl.tasks.table import TASKS
 
 
 def tables(cells, **fields):
@@ -36,7 +39,7 @@ def grid(scores, datasets=("Beef", "Coffee"), **fields):
     ]
 
 
-def printed(method, datasets):
+def reported(method, datasets):
     return fmean(published.figures("classification")[method, "accuracy"][name, ""] for name in datasets)
 
 
@@ -60,12 +63,12 @@ def test_published_means_cover_the_same_sets_and_dtw_uses_tsml():
     found = rows(tables(cells)["table1"], "Data", "Method")
     pooled = rows(tables(cells)["table1-datasets"], "Data", "Metric")
     assert pooled["Mean of this suite (3 of 3 sets)", "Accuracy"]["timesurl"] == "0.6"
-    mean = printed("TimesURL", ["Beef", "PLAID"])
+    mean = reported("TimesURL", ["Beef", "PLAID"])
     assert numbers(found["UCR (2 of 128 sets)", "timesurl"], "Published", "Difference") == [mean, 0.45 - mean]
     assert float(found["UEA (1 of 30 sets)", "dtw"]["Published"]) == pytest.approx(0.915, abs=5e-4)
     partly = found["UCR (2 of 128 sets)", "dtw"]
     assert partly["Published for"] == "1 of 2"
-    assert numbers(partly, "Difference") == [0.6 - printed("1NN-DTW (tsml)", ["Beef"])]
+    assert numbers(partly, "Difference") == [0.6 - reported("1NN-DTW (tsml)", ["Beef"])]
 
 
 def test_own_data_under_an_archive_name_gets_no_published_figure():
@@ -100,7 +103,7 @@ def test_methods_with_nothing_in_common_still_give_a_table():
 
 
 def test_published_methods_are_marked_and_tie_at_their_precision():
-    exact = printed("TimesURL", ["Beef"]) - 0.0003
+    exact = reported("TimesURL", ["Beef"]) - 0.0003
     found = rows(tables(grid({"mine": [exact]}), published=["TimesURL", "MOMENT"])["table1"], "Method")
     assert found["mine"]["Rank (all)"] == found["TimesURL (published)"]["Rank (all)"] == "1.5"
     assert found["MOMENT (published)"]["Accuracy"] == "not published"
@@ -184,6 +187,83 @@ def test_cells_of_single_horizons_merge():
     assert "Weather" in to_csv(found["table3-appendix"]) and "Weather" not in to_csv(found["table3"])
 
 
+def test_each_metric_of_a_task_keeps_its_own_direction_and_digits(monkeypatch):
+    task = TASKS["forecasting"]
+    added = (
+        Metric("rmse", "RMSE", higher_is_better=False, digits=2),
+        Metric("r2", "R2", higher_is_better=True),
+    )
+    monkeypatch.setitem(TASKS, task.name, replace(task, metrics=(*task.metrics, *added)))
+    cells = [
+        done(
+            task.name,
+            "Load",
+            method,
+            {h: {"mse": v, "mae": v, "rmse": v**0.5, "r2": 1 - v} for h in ("168", "24")},
+        )
+        for method, v in {"timesurl": 0.25, "linear": 0.04}.items()
+    ]
+    found = tables(cells)
+    assert [row["Rank (all)"] for row in rows(found["table3-summary"], "Method").values()] == ["2.0", "1.0"]
+    assert "| **0.0400** | **0.0400** | **0.20** | **0.960** |" in to_markdown(found["table3-summary"])
+    assert "| Load | 24 | R2 | 0.750 | **0.960** |" in to_markdown(found["table3"])
+    assert list(rows(found["table3"], "Horizon")) == ["24", "168", "mean"]
+    assert found["table3"].findings[0].startswith("The control linear beats the measured timesurl. MSE on")
+
+
+def test_capped_scores_and_the_means_that_include_them_are_marked():
+    cells = grid({"timesurl": [0.8, 0.6], "tst": [0.5]})
+    found = tables([*cells, accuracy("Coffee", "tst", 0.7, steps_capped=[100, 400])])
+    assert [row["Accuracy capped"] for row in rows(found["table1"], "Method").values()] == ["", "†"]
+    detail = found["table1-datasets"]
+    marked = [key for key, row in rows(detail, "Data", "Metric").items() if row["tst capped"]]
+    assert marked == [("Coffee", "Accuracy"), ("Mean of this suite (2 of 2 sets)", "Accuracy")]
+    assert "| **0.700**† |" in to_markdown(detail)
+    assert r"$0.600$\textsuperscript{\dag}" in to_latex(detail) and "†" not in to_latex(detail)
+    for name, table in found.items():
+        assert table.remarks.count(CAPPED_NOTE) == (name != "table1-pairs")
+    assert "†" not in to_csv(tables(cells)["table1"])
+
+
+OLD, NEW = ({"versions": {"numpy": "2.3", "torch": torch}, "hardware": "Xeon"} for torch in ("2.11", "2.13"))
+
+
+@pytest.mark.parametrize(
+    ("origins", "note"),
+    [
+        ([{}, {}], None),
+        ([OLD, OLD | {"versions": {"numpy": "2.3"}}], None),
+        ([OLD, NEW], "These runs differ in torch (2.11, 2.13)."),
+        ([OLD, {}], "Versions and hardware were not recorded for 1 of the 2 runs."),
+        (
+            [OLD, NEW | {"hardware": "H100"}, {}],
+            "These runs differ in torch (2.11, 2.13); hardware (Xeon, H100). "
+            "Versions and hardware were not recorded for 1 of the 3 runs.",
+        ),
+    ],
+)
+def test_a_table_says_when_its_runs_differ_in_versions_or_hardware(origins, note):
+    cells = [accuracy("Beef", f"method{i}", 0.5, **origin) for i, origin in enumerate(origins)]
+    cells += [CellResult("classification", "Beef", "tnc", 0, "pending")]
+    found = tables([*cells, done("anomaly", "KPI", "sr", detection(0.5), **NEW)])
+    stated = {
+        name: [one for one in table.notes if "differ in" in one or "recorded" in one]
+        for name, table in found.items()
+    }
+    assert stated["table1"] == stated["table1-datasets"] == ([note] if note else [])
+    assert not stated["table4"]
+
+
+def test_a_note_on_a_data_set_is_under_the_tables_that_hold_it():
+    for name, table in tables(forecasts(), data_notes={"Weather": "Weather was read with 9 rows."}).items():
+        assert ("Weather was read with 9 rows." in table.notes) == ("appendix" in name)
+
+
+def test_minirocket_is_a_control_with_a_published_counterpart():
+    row = rows(tables(grid({"minirocket": [0.9]}))["table1"], "Method")["minirocket"]
+    assert row["Role"] == "control" and numbers(row, "Published") == [reported("MiniRocket", ["Beef"])]
+
+
 def test_multivariate_forecasts_meet_no_published_figure():
     found = tables(forecasts(), options={"forecasting": {"multivariate": True}})
     assert not found["table3"].findings
@@ -191,7 +271,7 @@ def test_multivariate_forecasts_meet_no_published_figure():
     assert "MSE, published" not in to_csv(found["table3"])
 
 
-def test_imputation_claims_nothing_against_the_printed_table():
+def test_imputation_claims_nothing_against_the_reported_table():
     levels = {"timesurl": 0.2, "interpolation": 0.1}
     found = tables([done("imputation", "ETTh1", method, errors({0.25: v})) for method, v in levels.items()])
     [finding] = found["table2"].findings
@@ -220,4 +300,4 @@ def test_carried_figures_give_the_papers_means():
         mse = published.figures(task)["TimesURL", "mse"]
         ett = [value for (name, _), value in mse.items() if name.startswith("ETT")]
         assert fmean(ett) == pytest.approx(mean, rel=1e-3)
-    assert set(published.METHOD_SOURCES) < set(published.published_methods())
+    assert set(published.METHOD_CITATIONS) < set(published.published_methods())

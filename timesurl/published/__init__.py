@@ -1,6 +1,7 @@
-"""Figures that other people published, with their sources. Imports the standard library only.
+"""Figures that other people published, with their citations. Imports the standard library only.
 
-Each task has a CSV file here: a row per (data set, setting, metric) and a column per method.
+A task that has such figures has a CSV file here: a row per (data set, setting, metric) and a column per
+method.
 """
 
 import csv
@@ -8,12 +9,14 @@ from functools import cache
 from importlib.resources import files
 
 ARCHIVE_SIZES = {"UCR": 128, "UEA": 30}
+# The task in which a suite may rank methods from their published figures, without running them.
+RANKED_TASK = "classification"
 
 _PAPER = "the TimesURL paper (Liu and Chen, AAAI 2024, arXiv 2312.15709)"
 _APPENDIX = "the TimesURL paper's appendix (github.com/Alrash/TimesURL at 0bb8a0f)"
 _TSML = "tsml-eval at b716654, default split"
 
-TASK_SOURCES = {
+TASK_CITATIONS = {
     "classification": f"Tables 4 and 5 of {_APPENDIX}",
     "imputation": f"Table 2 of {_PAPER}",
     "forecasting": f"Table 2 of {_APPENDIX}",
@@ -24,7 +27,7 @@ TASK_SOURCES = {
 
 # The classification columns that come from elsewhere. Their results on equal-length or gap-filled variants
 # of a data set are not carried, as those are other data.
-METHOD_SOURCES = {
+METHOD_CITATIONS = {
     **{f"TS2Vec-B{n}": f"the TS2Vec paper (arXiv 2106.10466), batch size {n}" for n in (4, 8, 16)},
     **dict.fromkeys(["MiniRocket", "ROCKET", "HIVE-COTE 2", "1NN-DTW (tsml)"], _TSML),
     "MultiRocket-Hydra": f"{_TSML} (UCR) and aeon-toolkit/multiverse at 94419fc (UEA)",
@@ -45,21 +48,22 @@ ABLATION_MEANS = {
 
 CAVEATS = [
     "Nobody is known to have reproduced TimesURL's figures with one setting, and neither the paper nor its "
-    "appendix gives hyper-parameters. A user of the authors' code reported 0.786 on UCR against the printed "
+    "appendix gives hyper-parameters. A user of the authors' code reported 0.786 on UCR against the reported "
     "0.845, and an author replied that other settings had been used (Alrash/TimesURL#7). aeon's Multiverse "
-    "measured 0.693 on 26 UEA sets against the printed 0.763, while its TS2Vec agreed (0.715 against 0.716).",
+    "measured 0.693 on 26 UEA sets against the reported 0.763, while its TS2Vec agreed (0.715 against "
+    "0.716).",
     "The TS2Vec column on UCR (0.836) is, on all 128 sets, the best test score among three batch sizes. "
     "TS2Vec's default batch size gives 0.829.",
-    "DTW's printed UEA mean (0.629) counts one missing result as zero; without that set it is 0.650. Its "
-    "ERing (0.133) and Handwriting (0.286) cells are far from tsml-eval's (0.915 and 0.607), so the tables "
+    "DTW's reported UEA mean (0.629) counts one missing result as zero; without that set it is 0.650. Its "
+    "ERing (0.133) and Handwriting (0.286) figures are far from tsml-eval's (0.915 and 0.607), so the tables "
     "here compare DTW with tsml-eval.",
-    "The printed ranks give every tied method the best rank. With ties averaged, as here, TimesURL's printed "
-    "accuracies rank 1.533 on UEA and 2.133 on UCR instead of 1.367 and 1.844.",
-    "TimesURL's printed ETTm1 errors at horizon 48 (MSE 0.0242, MAE 0.1765) cannot both be right: the square "
-    "of an MAE is never above the MSE.",
+    "The reported ranks give every tied method the best rank. With ties averaged, as here, TimesURL's "
+    "reported accuracies rank 1.533 on UEA and 2.133 on UCR instead of 1.367 and 1.844.",
+    "TimesURL's reported ETTm1 errors at horizon 48 (MSE 0.0242, MAE 0.1765) cannot both be right: the "
+    "square of an MAE is never above the MSE.",
     "The authors' imputation code draws its masks by thresholding normal noise, so ratios of 12.5 to 50 % "
-    "hide 55 to 69 % of the cells. It is not known whether the printed Table 2 came from that code.",
-    "The printed transfer means (0.864 and 0.895) cover nine targets, but the mean without transfer (0.912) "
+    "hide 55 to 69 % of the values. It is not known whether the reported Table 2 came from that code.",
+    "The reported transfer means (0.864 and 0.895) cover nine targets, but the mean without transfer (0.912) "
     "covers all ten.",
 ]
 
@@ -68,7 +72,8 @@ CAVEATS = [
 def figures(task: str) -> dict[tuple[str, str], dict[tuple[str, str], float]]:
     """(method, metric) -> (data set, setting) -> the published value."""
     found: dict[tuple[str, str], dict[tuple[str, str], float]] = {}
-    for row in csv.DictReader((files(__name__) / f"{task}.csv").read_text("utf-8").splitlines()):
+    path = files(__name__) / f"{task}.csv"
+    for row in csv.DictReader(path.read_text("utf-8").splitlines()) if path.is_file() else ():
         unit, metric = (row.pop("dataset"), row.pop("setting")), row.pop("metric")
         for method, value in row.items():
             if value:
@@ -78,4 +83,4 @@ def figures(task: str) -> dict[tuple[str, str], dict[tuple[str, str], float]]:
 
 def published_methods() -> list[str]:
     """The methods that a suite may rank from their published accuracies, without running them."""
-    return sorted((method for method, _ in figures("classification")), key=str.casefold)
+    return sorted((method for method, _ in figures(RANKED_TASK)), key=str.casefold)

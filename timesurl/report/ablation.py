@@ -5,22 +5,13 @@ from statistics import fmean
 from timesurl import published
 from timesurl.report import notes, stats
 from timesurl.report.drawing import Section
-from timesurl.report.methods import REMOVED_PARTS
+from timesurl.report.methods import removed_part
 from timesurl.report.scores import Comparison, Scores
 from timesurl.report.table import Number, Row, from_records
 
 FULL = "timesurl"
-_PRINTED, _PRINTED_CHANGE = "Published (30 UEA)", "Published change"
-_COLUMNS = [
-    "Data",
-    "Method",
-    "Seeds",
-    "Accuracy",
-    "Change",
-    "95 % interval",
-    "Better / same / worse",
-    "Removal",
-]
+_REPORTED, _REPORTED_CHANGE = "Published (30 UEA)", "Published change"
+_CHANGE_COLUMNS = ["Change", "95 % interval", "Better / same / worse", "Removal"]
 _FINDINGS = {
     "helps": "accuracy rises without {}",
     "does not hurt": "removing {} does not hurt: the mean is no lower",
@@ -35,12 +26,13 @@ def section(scores: Scores) -> Section:
         groups["this suite"] = scores.datasets
     comparisons = [scores.compare(group, datasets) for group, datasets in groups.items()]
     blocks = [_rows(scores, comparison) for comparison in comparisons]
-    table = from_records("table5", "Table 5. Ablations", [*_COLUMNS, _PRINTED, _PRINTED_CHANGE], blocks)
+    columns = ["Data", "Method", "Seeds", scores.metric.label, *_CHANGE_COLUMNS, _REPORTED, _REPORTED_CHANGE]
+    table = from_records(scores.task.table, "Table 5. Ablations", columns, blocks)
     for comparison, rows in zip(comparisons, blocks, strict=True):
         for verdict, sentence in _FINDINGS.items():
             methods = [str(row["Method"]) for row in rows if row.get("Removal") == verdict]
             if methods:
-                parts = " or ".join(REMOVED_PARTS.get(method, method) for method in methods)
+                parts = " or ".join(map(removed_part, methods))
                 table.findings.append(f"On {comparison.label}, {sentence.format(parts)}.")
     table.notes = [
         "Change is the variant minus the full method, paired by data set and seed, on the sets that all "
@@ -49,12 +41,12 @@ def section(scores: Scores) -> Section:
         *notes.coverage(comparisons),
         *notes.conditions(scores, scores.datasets),
     ]
-    if _PRINTED in table.columns:
+    if _REPORTED in table.columns:
         table.notes.append(
-            f"Published figures, not measured here: {published.TASK_SOURCES['ablation']}. They are means "
-            "over all 30 UEA sets, and so not comparable with a mean over fewer."
+            f"Published figures, not measured here: {published.TASK_CITATIONS[scores.task.name]}. They are "
+            "means over all 30 UEA sets, and so not comparable with a mean over fewer."
         )
-    return Section("Ablations", [table])
+    return Section(scores.task.title, [table])
 
 
 def _rows(scores: Scores, comparison: Comparison) -> list[Row]:
@@ -62,16 +54,16 @@ def _rows(scores: Scores, comparison: Comparison) -> list[Row]:
     for method in scores.methods:
         row: Row = {"Data": comparison.label, "Method": method}
         if method in comparison.left_out:
-            row["Accuracy"] = comparison.left_out[method]
+            row[scores.metric.label] = comparison.left_out[method]
         else:
-            row["Accuracy"] = scores.summary(method, comparison.units) or ""
+            row[scores.metric.label] = scores.summary(method, comparison.units) or ""
             row["Seeds"] = scores.seeds(method, comparison.units)
             if method != FULL and FULL in comparison.methods:
                 row |= _change(scores, method, comparison)
         if comparison.key == "UEA" and (mean := published.ABLATION_MEANS.get(method)):
-            row[_PRINTED] = Number(mean)
+            row[_REPORTED] = Number(mean)
             if method != FULL:
-                row[_PRINTED_CHANGE] = Number(mean - published.ABLATION_MEANS[FULL], signed=True)
+                row[_REPORTED_CHANGE] = Number(mean - published.ABLATION_MEANS[FULL], signed=True)
         rows.append(row)
     return rows
 
@@ -87,13 +79,14 @@ def _change(scores: Scores, method: str, comparison: Comparison) -> Row:
     by_dataset = [fmean(differences) for differences in paired]
     change = round(fmean(by_dataset), 9)
     half = stats.half_interval(by_dataset if len(paired) > 1 else paired[0])
+    gain = scores.metric.sign * change
     if half is not None and abs(change) > half + 1e-9:
-        verdict = "helps" if change > 0 else "hurts"
+        verdict = "helps" if gain > 0 else "hurts"
     else:
-        verdict = "does not hurt" if change >= 0 else "unclear"
+        verdict = "does not hurt" if gain >= 0 else "unclear"
     return {
-        "Change": Number(change, signed=True),
+        "Change": Number(change, digits=scores.metric.digits, signed=True),
         "95 % interval": "one run" if half is None else f"[{change - half:+z.3f}, {change + half:+z.3f}]",
-        "Better / same / worse": stats.win_tie_loss(by_dataset),
+        "Better / same / worse": stats.win_tie_loss([scores.metric.sign * one for one in by_dataset]),
         "Removal": verdict,
     }

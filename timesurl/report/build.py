@@ -4,13 +4,15 @@ import re
 from pathlib import Path
 
 from timesurl.files import atomic
-from timesurl.report import ablation, classification, drawing, examples, long_series, page, transfer
+from timesurl.report import ablation, classification, drawing, examples, generic, long_series, page, transfer
 from timesurl.report.drawing import Section
-from timesurl.report.scores import Scores
+from timesurl.report.scores import GROUPS, Scores
 from timesurl.report.table import csv_text, to_csv, to_latex, to_markdown
 from timesurl.results import SuiteResults
+from timesurl.tasks.table import TASKS
 
-_SECTIONS = {
+# The paper's tasks have tables like the paper's. Any other task gets the generic ones.
+_PAPERS_SECTIONS = {
     "classification": classification.section,
     "imputation": long_series.imputation,
     "forecasting": long_series.forecasting,
@@ -19,13 +21,6 @@ _SECTIONS = {
     "transfer": transfer.section,
 }
 
-# Every table and figure that a build can write. Anything else in those folders is the user's.
-_OWN_FILES = re.compile(
-    r"tables/(table[1-5]|transfer)(-appendix)?(-(summary|datasets|pairs|metrics|targets))?\.(csv|md|tex)"
-    r"|figures/(ranks-(ucr|uea|built-in|own)(-complete)?|pairwise|accuracy-time|universums"
-    r"|error-(horizon|mask-ratio)|example-(forecast|imputation|detection))\.(png|pdf)"
-)
-
 
 def build(results: SuiteResults, folder: Path) -> None:
     """Write `metrics.csv`, `tables/`, `figures/` and, last, `report.html`, from whatever has finished."""
@@ -33,7 +28,7 @@ def build(results: SuiteResults, folder: Path) -> None:
     # The earlier build goes first, so that even an interrupted one never leaves old beside new.
     (folder / "report.html").unlink(missing_ok=True)
     for path in [*folder.glob("tables/*"), *folder.glob("figures/*")]:
-        if _OWN_FILES.fullmatch(path.relative_to(folder).as_posix()):
+        if _is_built(path.relative_to(folder).as_posix()):
             path.unlink(missing_ok=True)
     for name, content in outputs.items():
         with atomic(folder / name) as scratch:
@@ -42,10 +37,25 @@ def build(results: SuiteResults, folder: Path) -> None:
 
 def sections(results: SuiteResults) -> list[Section]:
     tasks = {cell.task for cell in results.cells}
-    found = [section(Scores(results, task)) for task, section in _SECTIONS.items() if task in tasks]
+    found = [
+        _PAPERS_SECTIONS.get(name, generic.section)(Scores(results, task))
+        for name, task in TASKS.items()
+        if name in tasks
+    ]
     if plots := examples.universums(results.cells):
         found.append(Section("Universums", plots=plots))
     return found
+
+
+def _is_built(name: str) -> bool:
+    """Whether a build can write this file. Anything else in `tables/` and `figures/` is the user's."""
+    stems, groups = "|".join(re.escape(task.table) for task in TASKS.values()), "|".join(GROUPS).lower()
+    pattern = (
+        rf"tables/({stems})(-appendix)?(-(summary|datasets|pairs|metrics|targets))?\.(csv|md|tex)"
+        rf"|figures/(ranks(-({stems}))?-({groups})(-complete)?|pairwise|accuracy-time|universums"
+        r"|error-(horizon|mask-ratio)|example-(forecast|imputation|detection))\.(png|pdf)"
+    )
+    return re.fullmatch(pattern, name) is not None
 
 
 def _outputs(results: SuiteResults) -> dict[str, bytes]:

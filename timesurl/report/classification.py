@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from timesurl.report import layouts, notes, rank_plots, stats
+from timesurl.report import notes, rank_plots, stats, tabulation
 from timesurl.report.drawing import Section
 from timesurl.report.scores import Comparison, Scores
 from timesurl.report.table import Entry, Table
@@ -11,30 +11,21 @@ _BY_SET = "Table 1 by data set"
 
 
 def section(scores: Scores) -> Section:
-    by_group = {group: scores.comparisons(group, datasets) for group, datasets in scores.by_group().items()}
-    comparisons = {
-        group.lower() + suffix: comparison
-        for group, found in by_group.items()
-        for suffix, comparison in zip(("", "-complete"), found, strict=False)
-    }
-    blocks = list(comparisons.values())
+    stem, by_group = scores.task.table, scores.comparisons_by_group()
+    blocks = [block for found in by_group.values() for block in found]
     conditions = notes.conditions(scores, scores.datasets) + notes.credits(scores, scores.datasets)
 
     shown = [block for widest_last in by_group.values() for block in reversed(widest_last)]
     shown += _held_out(scores)
-    table = layouts.leaderboard("table1", "Table 1. Classification accuracy", scores, shown)
+    table = tabulation.leaderboard(stem, "Table 1. Classification accuracy", scores, shown)
     table.findings = notes.controls_ahead(scores, blocks)
     table.notes += notes.coverage(shown, _BY_SET) + _ts2vec_default(scores, blocks) + conditions
     pooled = scores.comparisons("this suite", scores.datasets)
-    by_dataset = layouts.matrix("table1-datasets", _BY_SET, scores, scores.datasets, means=pooled)
+    by_dataset = tabulation.matrix(f"{stem}-datasets", _BY_SET, scores, scores.datasets, means=pooled)
     by_dataset.notes = conditions
-    plots = [
-        rank_plots.critical_difference(f"ranks-{name}", scores, comparison)
-        for name, comparison in comparisons.items()
-        if len(comparison.methods) > 1
-    ]
+    plots = rank_plots.by_group("ranks", scores, by_group)
     return Section(
-        "Classification",
+        scores.task.title,
         [table, *_pairs(scores, conditions), by_dataset],
         plots + rank_plots.pairwise(scores) + rank_plots.accuracy_against_time(scores),
     )
@@ -51,7 +42,7 @@ def _held_out(scores: Scores) -> list[Comparison]:
 
 
 def _ts2vec_default(scores: Scores, comparisons: list[Comparison]) -> list[str]:
-    default = scores.printed("TS2Vec-B8")
+    default = scores.reported("TS2Vec-B8")
     means = [
         f"{fmean(default[unit] for unit in comparison.units):.3f} on {comparison.label}"
         for comparison in comparisons
@@ -80,6 +71,13 @@ def _pairs(scores: Scores, conditions: list[str]) -> list[Table]:
     note = "Wins / ties / losses of the row against the column, on all the data sets that both finished."
     title = "Table 1 by pair of methods"
     table = Table(
-        "table1-pairs", title, ["Method", *methods], blocks, [], [note, *conditions], appendix=True, heads=1
+        f"{scores.task.table}-pairs",
+        title,
+        ["Method", *methods],
+        blocks,
+        [],
+        [note, *conditions],
+        appendix=True,
+        heads=1,
     )
     return [table] if len(methods) > 1 else []

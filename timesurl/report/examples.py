@@ -69,7 +69,9 @@ def imputation(scores: Scores) -> list[Plot]:
         [axes] = drawing.panels(figure, 1, 1, 7.5, 2.9)
         handles = {
             "true values": axes.plot(truth, color=GREY, linewidth=1)[0],
-            "hidden cells": axes.scatter(hidden, truth[hidden], facecolors="white", edgecolors=INK, zorder=2),
+            "hidden values": axes.scatter(
+                hidden, truth[hidden], facecolors="white", edgecolors=INK, zorder=2
+            ),
         }
         for cell, marker in zip(cells, "x+123", strict=False):
             colour = drawing.line_style(cell.method, scores.methods)["color"]

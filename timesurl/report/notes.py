@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 
 from timesurl import published
-from timesurl.report.methods import CONTROLS, PUBLISHED_NAMES
-from timesurl.report.scores import METRIC_LABELS, STATUS_WORDS, Comparison, Scores, count, unique
+from timesurl.report.methods import published_name, role
+from timesurl.report.scores import STATUS_WORDS, Comparison, Scores, count, unique
 from timesurl.results import CellResult
 
 _MOST_REASONS = 8
@@ -42,7 +42,7 @@ def missing(scores: Scores, datasets: Collection[str]) -> list[str]:
 
 
 def conditions(scores: Scores, datasets: Collection[str]) -> list[str]:
-    """What every table states: its seeds, the changed parameters, the tuning sets and the missing runs."""
+    """What every table states: seeds, changed parameters or data, tuning sets, versions and missing runs."""
     cells = [cell for cell in scores.cells if cell.dataset in datasets]
     seeds = sorted({cell.seed for cell in cells if cell.status == "done"})
     notes = []
@@ -60,15 +60,35 @@ def conditions(scores: Scores, datasets: Collection[str]) -> list[str]:
     if changes:
         stated = "; ".join(f"{', '.join(methods)} with {params}" for params, methods in changes.items())
         notes.append(f"Not the default settings: this suite runs {stated}.")
-    options = scores.results.options.get(scores.task, {})
-    if options.get("validation"):
+    if scores.options.get("validation"):
         notes.append("These are scores on validation spans, for choosing settings. No test span was read.")
     if tuned := [name for name in scores.results.tuning_sets if name in datasets]:
         notes.append(
             f"Test scores on {len(tuned)} of these data sets guided the default settings, so they are no "
             f"independent check: {', '.join(tuned)}."
         )
-    return notes + missing(scores, datasets)
+    notes += [note for name, note in scores.results.data_notes.items() if name in datasets]
+    return (
+        notes + mixed_origins([cell for cell in cells if cell.status == "done"]) + missing(scores, datasets)
+    )
+
+
+def library_versions(cells: Iterable[CellResult]) -> dict[str, list[str]]:
+    """Each library's versions, among the cells that name it."""
+    found = defaultdict(list)
+    for library, version in unique(pair for cell in cells for pair in cell.versions.items()):
+        found[library].append(version)
+    return found
+
+
+def mixed_origins(done: Sequence[CellResult]) -> list[str]:
+    """One note, if these runs were not all computed with the same versions and hardware, or may not be."""
+    facts = {**library_versions(done), "hardware": unique(cell.hardware for cell in done if cell.hardware)}
+    mixed = [f"{name} ({listing(values)})" for name, values in facts.items() if len(values) > 1]
+    sentences = [f"These runs differ in {'; '.join(mixed)}."] if mixed else []
+    if 0 < (unrecorded := sum(not (cell.versions or cell.hardware) for cell in done)) < len(done):
+        sentences.append(f"Versions and hardware were not recorded for {unrecorded} of the {len(done)} runs.")
+    return [" ".join(sentences)] if sentences else []
 
 
 def coverage(comparisons: Sequence[Comparison], appendix: str = "") -> list[str]:
@@ -81,21 +101,23 @@ def coverage(comparisons: Sequence[Comparison], appendix: str = "") -> list[str]
 
 def credits(scores: Scores, datasets: Collection[str]) -> list[str]:
     """Where the published figures that a table of these data sets shows come from."""
-    sources = defaultdict(list)
-    for name in unique([*(PUBLISHED_NAMES.get(method, "") for method in scores.methods), *scores.borrowed]):
-        if any(dataset in datasets for dataset, _ in scores.printed(name)):
-            sources[published.METHOD_SOURCES.get(name, published.TASK_SOURCES[scores.task])].append(name)
-    stated = "; ".join(f"{', '.join(names)} from {source}" for source, names in sources.items())
-    return [f"Published figures, not measured here: {stated}."] if sources else []
+    cited = defaultdict(list)
+    for name in unique([*map(published_name, scores.methods), *scores.borrowed]):
+        if any(dataset in datasets for dataset, _ in scores.reported(name)):
+            cited[published.METHOD_CITATIONS.get(name, published.TASK_CITATIONS[scores.task.name])].append(
+                name
+            )
+    stated = "; ".join(f"{', '.join(names)} from {work}" for work, names in cited.items())
+    return [f"Published figures, not measured here: {stated}."] if cited else []
 
 
-def controls_ahead(scores: Scores, comparisons: Sequence[Comparison], printed: bool = True) -> list[str]:
-    """A sentence for each control that beats TimesURL, as measured or as printed, on the same units."""
+def controls_ahead(scores: Scores, comparisons: Sequence[Comparison], reported: bool = True) -> list[str]:
+    """A sentence for each control that beats TimesURL, as measured or as reported, on the same units."""
     rivals = {f"the measured {method}": scores.means(method) for method in ("timesurl", "timesurl-plus")}
-    if printed:
-        rivals["the published TimesURL"] = scores.printed("TimesURL")
-    findings = []
-    for control in (method for method in scores.methods if method in CONTROLS):
+    if reported:
+        rivals["the published TimesURL"] = scores.reported("TimesURL")
+    metric, findings = scores.metric, []
+    for control in (method for method in scores.methods if role(method) == "control"):
         widest = {block.key: block for block in comparisons if control in block.methods}  # the later one
         for rival, theirs in rivals.items():
             wins = []
@@ -103,13 +125,12 @@ def controls_ahead(scores: Scores, comparisons: Sequence[Comparison], printed: b
                 if not all(unit in theirs for unit in comparison.units):
                     continue
                 ours, other = (
-                    round(fmean(values[unit] for unit in comparison.units), scores.digits)
+                    round(fmean(values[unit] for unit in comparison.units), metric.digits)
                     for values in (scores.means(control), theirs)
                 )
-                if scores.sign * (ours - other) > 0:
-                    both = " against ".join(f"{mean:.{scores.digits}f}" for mean in (ours, other))
+                if metric.sign * (ours - other) > 0:
+                    both = " against ".join(f"{mean:.{metric.digits}f}" for mean in (ours, other))
                     wins.append(f"{comparison.label}, {both}")
             if wins:
-                metric = METRIC_LABELS[scores.metric]
-                findings.append(f"The control {control} beats {rival}. {metric} on {'; '.join(wins)}.")
+                findings.append(f"The control {control} beats {rival}. {metric.label} on {'; '.join(wins)}.")
     return findings

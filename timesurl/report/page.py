@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from timesurl import published
 from timesurl.report import notes
 from timesurl.report.drawing import DPI, Section
-from timesurl.report.scores import STATUS_WORDS, unique
-from timesurl.results import SuiteResults
+from timesurl.report.scores import STATUS_WORDS, count, unique
+from timesurl.results import CellResult, SuiteResults
 
 _PIXELS_PER_INCH = 100  # on the page, so that a figure's lettering is about the size of the text
 
@@ -40,6 +40,11 @@ def render(results: SuiteResults, sections: list[Section], images: dict[str, byt
             (cell.method, ", ".join(f"{k}={v}" for k, v in cell.params.items() if k != "random_state"))
             for cell in done
         ),
+        caps=_distinct(
+            (cell.method, "{}: at most {:,} of {:,} steps".format(cell.dataset, *cell.steps_capped))
+            for cell in done
+            if cell.steps_capped
+        ),
         fingerprints=_distinct((cell.dataset, cell.data_fingerprint) for cell in done),
         code_versions=_distinct((cell.method, cell.code_version) for cell in done),
     )
@@ -60,8 +65,15 @@ def _distinct(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def _provenance(results: SuiteResults) -> dict[str, str]:
     done = [cell for cell in results.cells if cell.status == "done"]
+    versions = notes.library_versions(done).items()
     facts = {
-        **results.provenance,
+        "Scores computed with": _credited(
+            done, [f"{name} {' and '.join(found)}" for name, found in versions]
+        ),
+        "Hardware": _credited(done, unique(cell.hardware for cell in done if cell.hardware)),
+        "Results collected with": ", ".join(
+            f"{name} {version}" for name, version in results.provenance.items()
+        ),
         "Devices": ", ".join(unique(cell.device for cell in done if cell.device)),
         "Precision": ", ".join(unique(cell.precision for cell in done if cell.precision)),
         "Sets that guided the defaults": ", ".join(results.tuning_sets),
@@ -73,3 +85,8 @@ def _provenance(results: SuiteResults) -> dict[str, str]:
     if peak := max((cell.peak_memory_mb for cell in done), default=0):
         facts["Largest peak memory"] = f"{peak:.0f} MB"
     return {name: value for name, value in facts.items() if value}
+
+
+def _credited(done: list[CellResult], recorded: list[str]) -> str:
+    unrecorded = sum(not (cell.versions or cell.hardware) for cell in done)
+    return ", ".join([*recorded, f"not recorded for {count(unrecorded, 'run')}"] if unrecorded else recorded)

@@ -1,4 +1,4 @@
-"""Figures that compare classifiers: critical differences, pairs of methods, and accuracy against time."""
+"""Figures that compare methods: critical differences, pairs of methods, and accuracy against time."""
 
 from collections import defaultdict
 from math import ceil
@@ -9,7 +9,7 @@ import numpy as np
 
 from timesurl.report import drawing, stats
 from timesurl.report.drawing import ACCENT, BLUE, GREY, INK, Plot
-from timesurl.report.methods import PAPER, role
+from timesurl.report.methods import role
 from timesurl.report.scores import Comparison, Scores
 
 if TYPE_CHECKING:
@@ -19,9 +19,19 @@ if TYPE_CHECKING:
 _ROW_INCHES = 0.21
 
 
-def critical_difference(name: str, scores: Scores, comparison: Comparison) -> Plot:
+def by_group(stem: str, scores: Scores, comparisons: dict[str, list[Comparison]]) -> list[Plot]:
+    """A rank plot for each group's comparisons."""
+    return [
+        _critical_difference(f"{stem}-{group.lower()}{suffix}", scores, comparison)
+        for group, found in comparisons.items()
+        for suffix, comparison in zip(("", "-complete"), found, strict=False)
+        if len(comparison.methods) > 1
+    ]
+
+
+def _critical_difference(name: str, scores: Scores, comparison: Comparison) -> Plot:
     fields = {"all methods": comparison.methods}
-    paper = [method for method in comparison.methods if method in PAPER]
+    paper = [method for method in comparison.methods if role(method) == "paper"]
     if 1 < len(paper) < len(comparison.methods):
         fields = {"the paper's methods": paper, **fields}
 
@@ -38,8 +48,8 @@ def critical_difference(name: str, scores: Scores, comparison: Comparison) -> Pl
         figure.set_size_inches(5.5 + 0.14 * longest, _ROW_INCHES * sum(rows) + 0.5 * len(rows))
 
     caption = (
-        f"Average ranks on {comparison.label}; 1 is best. A bar joins methods that the tests cannot tell "
-        "apart (Friedman, then pairwise Wilcoxon with Holm's correction, at 5 %)."
+        f"Average ranks by {scores.metric.label} on {comparison.label}; 1 is best. A bar joins methods that "
+        "the tests cannot tell apart (Friedman, then pairwise Wilcoxon with Holm's correction, at 5 %)."
     )
     return Plot(name, caption, draw)
 

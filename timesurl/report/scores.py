@@ -10,31 +10,16 @@ from typing import TypeVar
 import numpy as np
 
 from timesurl import published
-from timesurl.report.methods import PUBLISHED_MARK, PUBLISHED_NAMES
+from timesurl.report.methods import PUBLISHED_MARK, published_name
 from timesurl.report.table import Number
 from timesurl.results import SuiteResults
+from timesurl.tasks.metrics import Metric
+from timesurl.tasks.table import Task
 
 Unit = tuple[str, str]  # (data set, setting): what one score is about
 T = TypeVar("T")
 
-METRIC_LABELS = {
-    "accuracy": "Accuracy",
-    "mse": "MSE",
-    "mae": "MAE",
-    "f1_adjusted": "Adjusted F1",
-    "precision_adjusted": "Adj. precision",
-    "recall_adjusted": "Adj. recall",
-    "f1": "Plain F1",
-    "auc_pr": "AUC-PR",
-    "vus_pr": "VUS-PR",
-}
-_GROUPS = ("UCR", "UEA", "built-in", "own")
-_ERRORS = ["mse", "mae"]
-_METRICS = {
-    "forecasting": _ERRORS,
-    "imputation": _ERRORS,
-    "anomaly": ["f1_adjusted", "precision_adjusted", "recall_adjusted", "f1", "auc_pr", "vus_pr"],
-}
+GROUPS = ("UCR", "UEA", "built-in", "own")
 STATUS_WORDS = {
     "failed": "failed",
     "unavailable": "not available",
@@ -77,34 +62,38 @@ class Comparison:
 
 
 class Scores:
-    def __init__(self, results: SuiteResults, task: str) -> None:
+    def __init__(self, results: SuiteResults, task: Task) -> None:
         self.results, self.task = results, task
-        self.cells = [cell for cell in results.cells if cell.task == task]
+        self.cells = [cell for cell in results.cells if cell.task == task.name]
         self.methods = unique(cell.method for cell in self.cells)
         self.datasets = unique(cell.dataset for cell in self.cells)
-        self.metrics = _METRICS.get(task, ["accuracy"])
-        self.metric = self.metrics[0]  # the one that ranks
-        self.sign, self.digits = (-1, 4) if self.metrics == _ERRORS else (1, 3)
-        self.multivariate = bool(results.options.get(task, {}).get("multivariate"))
+        self.metrics, self.metric = task.metrics, task.metrics[0]  # the first one ranks
+        self.options = results.options.get(task.name, {})
         # (method, metric) -> unit -> seed -> value
         self._values: dict[tuple[str, str], dict[Unit, dict[int, float]]] = defaultdict(dict)
         self._statuses: dict[tuple[str, str, str], set[str]] = defaultdict(set)
         self._settings: dict[str, dict[str, None]] = {dataset: {} for dataset in self.datasets}
+        self._capped: set[tuple[str, Unit]] = set()
         for cell in self.cells:
             self._statuses[cell.method, cell.dataset, cell.source].add(cell.status)
             if cell.source:
                 self._settings[cell.dataset][cell.source] = None
             for setting, metrics in cell.metrics.items() if cell.status == "done" else ():
                 self._settings[cell.dataset][setting] = None
-                for metric, value in metrics.items():
+                if cell.steps_capped:
+                    self._capped.add((cell.method, (cell.dataset, setting)))
+                for name, value in metrics.items():
                     if value is not None and math.isfinite(value):
-                        runs = self._values[cell.method, metric].setdefault((cell.dataset, setting), {})
+                        runs = self._values[cell.method, name].setdefault((cell.dataset, setting), {})
                         runs[cell.seed] = float(value)
-        self.borrowed = results.published if task == "classification" else []
+        self.borrowed = results.published if task.name == published.RANKED_TASK else []
         for name in self.borrowed:
             self.methods.append(name + PUBLISHED_MARK)
-            values = self.printed(name, "accuracy")
-            self._values[name + PUBLISHED_MARK, "accuracy"] = {unit: {0: values[unit]} for unit in values}
+            for metric in self.metrics:
+                values = self.reported(name, metric)
+                self._values[name + PUBLISHED_MARK, metric.name] = {
+                    unit: {0: values[unit]} for unit in values
+                }
         self._means = {
             key: {unit: fmean(runs.values()) for unit, runs in units.items()}
             for key, units in self._values.items()
@@ -115,29 +104,31 @@ class Scores:
 
     def units(self, datasets: Iterable[str]) -> list[Unit]:
         """The data sets' units. One without any score yet still has one, so that it keeps its row."""
-        order = float if self.metrics == _ERRORS else str
-        return [(d, setting) for d in datasets for setting in sorted(self._settings[d], key=order) or [""]]
+        return [
+            (d, setting)
+            for d in datasets
+            for setting in sorted(self._settings[d], key=_setting_order) or [""]
+        ]
 
-    def runs(self, method: str, metric: str = "") -> dict[Unit, dict[int, float]]:
-        return self._values.get((method, metric or self.metric), {})
+    def runs(self, method: str, metric: Metric | None = None) -> dict[Unit, dict[int, float]]:
+        return self._values.get((method, (metric or self.metric).name), {})
 
-    def means(self, method: str, metric: str = "") -> dict[Unit, float]:
+    def means(self, method: str, metric: Metric | None = None) -> dict[Unit, float]:
         """Each unit's mean over the seeds that finished."""
-        return self._means.get((method, metric or self.metric), {})
+        return self._means.get((method, (metric or self.metric).name), {})
 
-    def printed(self, name: str, metric: str = "") -> dict[Unit, float]:
+    def reported(self, name: str, metric: Metric | None = None) -> dict[Unit, float]:
         """A published column, where it is about the same data: a user's file may share a built-in's name."""
-        if self.multivariate or self.results.options.get(self.task, {}).get("validation"):
+        if self.options.get("multivariate") or self.options.get("validation"):
             return {}
-        task = "classification" if self.task == "ablation" else self.task
-        column = published.figures(task).get((name, metric or self.metric), {})
+        column = published.figures(self.task.name).get((name, (metric or self.metric).name), {})
         return {unit: value for unit, value in column.items() if self.group(unit[0]) != "own"}
 
-    def counterpart(self, method: str, metric: str = "") -> dict[Unit, float]:
+    def counterpart(self, method: str, metric: Metric | None = None) -> dict[Unit, float]:
         """The published figures of a method that was run."""
-        return self.printed(PUBLISHED_NAMES.get(method, ""), metric)
+        return self.reported(published_name(method), metric)
 
-    def summary(self, method: str, units: Sequence[Unit], metric: str = "") -> Number | None:
+    def summary(self, method: str, units: Sequence[Unit], metric: Metric | None = None) -> Number | None:
         """The mean over units, and its spread over the seeds that finished all of them."""
         runs, means = self.runs(method, metric), self.means(method, metric)
         if not units or any(unit not in runs for unit in units):
@@ -145,7 +136,10 @@ class Scores:
         seeds = sorted(set.intersection(*(set(runs[unit]) for unit in units)))
         by_seed = [fmean(runs[unit][seed] for unit in units) for seed in seeds]
         spread = float(np.std(by_seed, ddof=1)) if len(seeds) > 1 else None
-        return Number(fmean(means[unit] for unit in units), spread, self.digits)
+        capped = any((method, unit) in self._capped for unit in units)
+        return Number(
+            fmean(means[unit] for unit in units), spread, (metric or self.metric).digits, capped=capped
+        )
 
     def seeds(self, method: str, units: Sequence[Unit]) -> str:
         counts = [len(self.runs(method)[unit]) for unit in units]
@@ -157,9 +151,7 @@ class Scores:
             return "not published"
         statuses: set[str] = set()
         for dataset, setting in units:
-            statuses |= self._statuses.get(
-                (method, dataset, setting if self.task == "transfer" else ""), set()
-            )
+            statuses |= self._statuses.get((method, dataset, setting if self.task.has_sources else ""), set())
         words = [word for status, word in STATUS_WORDS.items() if status in statuses]
         return ", ".join(words) or ("undefined" if statuses else "not run")
 
@@ -168,8 +160,10 @@ class Scores:
 
         Beside published accuracies that means their three digits, or 0.987 would beat 74 out of 75.
         """
-        digits = 3 if any(method.endswith(PUBLISHED_MARK) for method in methods) else 9
-        return self.sign * np.array([[round(self.means(m)[u], digits) for m in methods] for u in units])
+        digits = self.metric.digits if any(method.endswith(PUBLISHED_MARK) for method in methods) else 9
+        return self.metric.sign * np.array(
+            [[round(self.means(m)[u], digits) for m in methods] for u in units]
+        )
 
     def compare(self, key: str, datasets: Sequence[str], among: Sequence[str] = ()) -> Comparison:
         planned, among = self.units(datasets), among or self.methods
@@ -190,13 +184,22 @@ class Scores:
         return [everyone, complete] if len(complete.units) > len(everyone.units) else [everyone]
 
     def by_group(self) -> dict[str, list[str]]:
-        groups = {group: [d for d in self.datasets if self.group(d) == group] for group in _GROUPS}
+        groups = {group: [d for d in self.datasets if self.group(d) == group] for group in GROUPS}
         return {group: datasets for group, datasets in groups.items() if datasets}
 
+    def comparisons_by_group(self) -> dict[str, list[Comparison]]:
+        return {group: self.comparisons(group, datasets) for group, datasets in self.by_group().items()}
+
     def _label(self, key: str, covered: int, planned: int) -> str:
-        if self.task in ("classification", "ablation"):
-            return f"{key} ({covered} of {count(published.ARCHIVE_SIZES.get(key, planned), 'set')})"
-        if self.task == "anomaly" or not covered:
+        if self.task.setting:
+            noun = self.task.setting.split()[-1].lower()
+            share = "" if covered == planned else f"{covered} of "
+            return f"{key} ({share}{count(planned, noun)})" if covered else key
+        if self.task.kind != "labelled" and key in self.datasets:
             return key
-        noun = "horizon" if self.task == "forecasting" else "ratio"
-        return f"{key} ({'' if covered == planned else f'{covered} of '}{count(planned, noun)})"
+        return f"{key} ({covered} of {count(published.ARCHIVE_SIZES.get(key, planned), 'set')})"
+
+
+def _setting_order(setting: str) -> tuple[float, str]:
+    """Numbers by their value, and then names."""
+    return float(setting) if setting.replace(".", "", 1).isdecimal() else math.inf, setting

@@ -1,10 +1,10 @@
 """Ranks and tests over a (data sets, methods) array of scores, where higher is better.
 
-scipy is imported where a test is really run: a suite too small for any test does not pay for it.
+SciPy and statsmodels are slow to import, so each function imports what it needs.
 """
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -17,8 +17,9 @@ def average_ranks(scores: np.ndarray) -> np.ndarray:
 
 
 def _ranks(scores: np.ndarray) -> np.ndarray:
-    own, other = scores[:, :, None], scores[:, None, :]
-    return (other > own).sum(axis=2) + ((other == own).sum(axis=2) + 1) / 2
+    from scipy.stats import rankdata
+
+    return rankdata(-scores, axis=1)
 
 
 def friedman(scores: np.ndarray) -> float:
@@ -52,14 +53,11 @@ def different_pairs(scores: np.ndarray) -> set[frozenset[int]]:
     """The pairs of methods that differ: Friedman's test, then Wilcoxon's with Holm's correction."""
     if not can_separate(*scores.shape) or friedman(scores) > ALPHA:
         return set()
-    pairs = combinations(range(scores.shape[1]), 2)
-    tests = sorted((_wilcoxon(scores[:, a] - scores[:, b]), a, b) for a, b in pairs)
-    different = set()
-    for passed, (p, a, b) in enumerate(tests):
-        if p > ALPHA / (len(tests) - passed):
-            break
-        different.add(frozenset((a, b)))
-    return different
+    from statsmodels.stats.multitest import multipletests
+
+    pairs = list(combinations(range(scores.shape[1]), 2))
+    rejected = multipletests([_wilcoxon(scores[:, a] - scores[:, b]) for a, b in pairs], ALPHA, "holm")[0]
+    return {frozenset(pair) for pair in compress(pairs, rejected)}
 
 
 def cliques(order: Sequence[int], different: set[frozenset[int]]) -> list[tuple[int, int]]:

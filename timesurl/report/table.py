@@ -11,6 +11,12 @@ from math import ceil
 
 from timesurl.files import spreadsheet_text
 
+CAPPED_MARK = "†"
+CAPPED_NOTE = (
+    f"{CAPPED_MARK} A cap on training steps kept this run, or a run in this mean, below the method's "
+    "published budget."
+)
+
 
 @dataclass(frozen=True)
 class Number:
@@ -19,10 +25,15 @@ class Number:
     digits: int = 3
     signed: bool = False
     best: bool = False
+    capped: bool = False
 
     @property
     def text(self) -> str:
         return f"{self.value:{'+' if self.signed else ''}z.{self.digits}f}"
+
+    @property
+    def mark(self) -> str:
+        return CAPPED_MARK if self.capped else ""
 
     @property
     def spread_text(self) -> str:
@@ -57,8 +68,13 @@ class Table:
         return [found == {None} for found in spreads]
 
     @property
+    def footnotes(self) -> list[str]:
+        marked = any(isinstance(entry, Number) and entry.capped for row in self.rows for entry in row)
+        return [CAPPED_NOTE, *self.notes] if marked else self.notes
+
+    @property
     def remarks(self) -> list[str]:
-        return self.findings + self.notes
+        return self.findings + self.footnotes
 
 
 def from_records(name: str, title: str, columns: list[str], blocks: list[list[Row]]) -> Table:
@@ -76,7 +92,7 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
 
 def to_csv(table: Table) -> str:
-    """Numbers stay numbers, with spreads in columns of their own. The first row carries the notes."""
+    """Numbers stay numbers, with spreads and marks in columns of their own. The first row has the notes."""
     rows = table.rows
     columns: list[list[object]] = []
     for i, name in enumerate(table.columns):
@@ -85,6 +101,8 @@ def to_csv(table: Table) -> str:
         spreads = [e.spread if isinstance(e, Number) else None for e in entries]
         if any(spread is not None for spread in spreads):
             columns.append([f"{name} sd", *("" if s is None else _rounded(s) for s in spreads)])
+        if any(marks := [e.mark if isinstance(e, Number) else "" for e in entries]):
+            columns.append([f"{name} capped", *marks])
     columns.append(["Notes", _one_line(" ".join(table.remarks)), *[""] * len(rows)])
     return csv_text(zip(*columns, strict=False))
 
@@ -100,7 +118,7 @@ def _one_line(text: str) -> str:
 def _markdown(entry: Entry) -> str:
     if isinstance(entry, str):
         return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", _one_line(entry))
-    text = f"**{entry.text}**" if entry.best else entry.text
+    text = (f"**{entry.text}**" if entry.best else entry.text) + entry.mark
     return text if entry.spread is None else f"{text} ± {entry.spread_text}"
 
 
@@ -126,6 +144,7 @@ _LATEX_ESCAPES = str.maketrans(
         '"': r"\texttt{\char34}",
         "`": r"\`{}",
         "±": r"$\pm$",
+        CAPPED_MARK: r"\textsuperscript{\dag}",
     }
 )
 _LATEX_ROWS_PER_PAGE = 36
@@ -136,6 +155,7 @@ def _latex(entry: Entry) -> str:
     if isinstance(entry, str):
         return re.sub(r"-(?=-)", "-{}", _one_line(entry).translate(_LATEX_ESCAPES))
     text = rf"\textbf{{{entry.text}}}" if entry.best else f"${entry.text}$"
+    text += _latex(entry.mark)
     return text if entry.spread is None else rf"{text}\,{{\scriptsize$\pm${entry.spread_text}}}"
 
 

@@ -2,13 +2,13 @@
 
 from statistics import fmean
 
-from timesurl.report import layouts, notes
+from timesurl.report import notes, tabulation
 from timesurl.report.drawing import Section
 from timesurl.report.scores import Comparison, Scores, common, unique
 from timesurl.report.table import Number, Row, from_records
 
 _SIDES = ["With transfer", "Without", "Change"]
-_PRINTED = ["Published with", "Published without", "Published change"]
+_REPORTED = ["Published with", "Published without", "Published change"]
 
 
 def section(scores: Scores) -> Section:
@@ -39,8 +39,8 @@ def section(scores: Scores) -> Section:
         comparisons.append(Comparison(source, f"transfer from {source}", methods, units, {}))
 
     conditions = notes.conditions(scores, scores.datasets) + notes.credits(scores, scores.datasets)
-    columns = ["Source", "Method", "Targets", "Seeds", *_SIDES, *_PRINTED, "Difference"]
-    table = from_records("transfer", "Transfer. Mean accuracy on the targets", columns, blocks)
+    columns = ["Source", "Method", "Targets", "Seeds", *_SIDES, *_REPORTED, "Difference"]
+    table = from_records(scores.task.table, "Transfer. Mean accuracy on the targets", columns, blocks)
     table.findings = notes.controls_ahead(scores, comparisons)
     table.notes = [
         "Without transfer, the encoder is pretrained on the target itself. All means of a source cover the "
@@ -48,11 +48,11 @@ def section(scores: Scores) -> Section:
         *notes.coverage(comparisons, "Transfer by target"),
         *conditions,
     ]
-    by_target = layouts.matrix(
-        "transfer-targets", "Transfer by target", scores, scores.datasets, "Pretrained on"
+    by_target = tabulation.matrix(
+        f"{scores.task.table}-targets", "Transfer by target", scores, scores.datasets, "Pretrained on"
     )
     by_target.notes = conditions
-    return Section("Transfer", [table, by_target])
+    return Section(scores.task.title, [table, by_target])
 
 
 def _means(scores: Scores, method: str, source: str, targets: list[str]) -> Row:
@@ -61,10 +61,10 @@ def _means(scores: Scores, method: str, source: str, targets: list[str]) -> Row:
     assert after and before
     row: Row = {"Seeds": scores.seeds(method, moved + own)}
     row |= zip(_SIDES, [after, before, Number(after.value - before.value, signed=True)], strict=True)
-    printed = scores.counterpart(method)
-    if all(unit in printed for unit in moved + own):
-        with_it, without = (fmean(printed[unit] for unit in units) for units in (moved, own))
+    reported = scores.counterpart(method)
+    if all(unit in reported for unit in moved + own):
+        with_it, without = (fmean(reported[unit] for unit in units) for units in (moved, own))
         theirs = [Number(with_it), Number(without), Number(with_it - without, signed=True)]
-        row |= zip(_PRINTED, theirs, strict=True)
+        row |= zip(_REPORTED, theirs, strict=True)
         row["Difference"] = Number(after.value - with_it, signed=True)
     return row

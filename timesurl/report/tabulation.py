@@ -1,11 +1,11 @@
-"""The two layouts that the tasks share: a row per method with its ranks, and a column per method."""
+"""The two forms of table that the tasks share: a row per method with its ranks, and a column per method."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from timesurl.report.methods import PAPER, role
-from timesurl.report.scores import METRIC_LABELS, Comparison, Scores, Unit
+from timesurl.report.methods import role
+from timesurl.report.scores import Comparison, Scores, Unit
 from timesurl.report.stats import average_ranks
 from timesurl.report.table import Entry, Number, Row, Table, from_records
 
@@ -35,9 +35,9 @@ def leaderboard(
     ranked: bool = True,
 ) -> Table:
     """A block per comparison. Unless `comparable`, no difference from the published figure is given."""
-    labels = [METRIC_LABELS[metric] for metric in scores.metrics]
-    printed = "Published" + (f" {labels[0]}" if len(labels) > 1 else "")
-    printed += "" if comparable else " (not comparable)"
+    labels = [metric.label for metric in scores.metrics]
+    reported = "Published" + (f" {labels[0]}" if len(labels) > 1 else "")
+    reported += "" if comparable else " (not comparable)"
     blocks = []
     for comparison in comparisons:
         methods, units = comparison.methods, comparison.units
@@ -47,10 +47,10 @@ def leaderboard(
         }
         for metric, label in zip(scores.metrics, labels, strict=True):
             entries = [scores.summary(method, units, metric) or "undefined" for method in methods]
-            for method, entry in zip(methods, mark_best(entries, scores.sign), strict=True):
+            for method, entry in zip(methods, mark_best(entries, metric.sign), strict=True):
                 rows[method][label] = entry
         for column, rivals in {
-            "Rank (paper)": [m for m in methods if m in PAPER],
+            "Rank (paper)": [m for m in methods if role(m) == "paper"],
             "Rank (all)": methods,
         }.items():
             if ranked and len(rivals) > 1:
@@ -64,15 +64,15 @@ def leaderboard(
             theirs, ours = scores.counterpart(method), scores.means(method)
             # A data set that nobody could run, such as Yahoo, still shows what was published for it.
             if both := [unit for unit in units or [(comparison.key, "")] if unit in theirs]:
-                row[printed] = Number(fmean(theirs[unit] for unit in both), digits=scores.digits)
+                row[reported] = Number(fmean(theirs[unit] for unit in both), digits=scores.metric.digits)
                 if comparable and method in methods:
                     gap = fmean(ours[unit] - theirs[unit] for unit in both)
-                    row["Difference"] = Number(gap, digits=scores.digits, signed=True)
+                    row["Difference"] = Number(gap, digits=scores.metric.digits, signed=True)
                 if len(both) < len(units):
                     row["Published for"] = f"{len(both)} of {len(units)}"
         blocks.append(list(rows.values()))
     columns = ["Data", "Method", "Role", "Seeds", *labels, "Rank (paper)", "Rank (all)"]
-    table = from_records(name, title, [*columns, printed, "Difference", "Published for"], blocks)
+    table = from_records(name, title, [*columns, reported, "Difference", "Published for"], blocks)
     if ranked:
         table.notes.append(RANKS_NOTE)
     if "Difference" in table.columns:
@@ -94,7 +94,7 @@ def matrix(
     means: Sequence[Comparison] = (),
 ) -> Table:
     """A block per data set, with each published row under its measured one. `setting` heads that column."""
-    printed = {
+    reported = {
         (m, metric): scores.counterpart(m, metric) for m in scores.methods for metric in scores.metrics
     }
 
@@ -107,15 +107,15 @@ def matrix(
                 or scores.why_missing(method, units)
                 for method in scores.methods
             ]
-            found.append([*heads, METRIC_LABELS[metric], *mark_best(measured, scores.sign)])
+            found.append([*heads, metric.label, *mark_best(measured, metric.sign)])
             theirs: list[Entry] = [
-                Number(fmean(column[unit] for unit in units), digits=scores.digits)
+                Number(fmean(column[unit] for unit in units), digits=metric.digits)
                 if all(unit in column for unit in units)
                 else ""
-                for column in (printed[method, metric] for method in scores.methods)
+                for column in (reported[method, metric] for method in scores.methods)
             ]
             if any(theirs):
-                found.append([*heads, f"{METRIC_LABELS[metric]}, published", *theirs])
+                found.append([*heads, f"{metric.label}, published", *theirs])
         return found
 
     blocks = [
