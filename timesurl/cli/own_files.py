@@ -1,4 +1,4 @@
-"""Commands on a user's own file."""
+"""The commands on a user's own file: their arguments and their help."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,17 +16,17 @@ Labels = Annotated[
 @file_command(".safetensors", method="timesurl")
 def fit(common: Common, file: File) -> None:
     """Pretrain an encoder, and save it."""
-    from timesurl.cli import vectors
+    from timesurl.cli.on_files.embed import fit
 
-    vectors.fit(common, file)
+    fit(common, file)
 
 
 @file_command(*TABLES, ".npy", method="timesurl")
 def embed(common: Common, file: File, model: Model = None) -> None:
     """Write a vector per series, or per time step of a single series."""
-    from timesurl.cli import vectors
+    from timesurl.cli.on_files.embed import embed
 
-    vectors.embed(common, file, model)
+    embed(common, file, model)
 
 
 @file_command(*TABLES, method="timesurl-plus")
@@ -41,9 +41,9 @@ def classify(
     new_labels: Labels = None,
 ) -> None:
     """Learn the classes of FILE's series, and predict those of NEW."""
-    from timesurl.cli import classes
+    from timesurl.cli.on_files.classify import classify
 
-    classes.classify(common, file, new, model, labels, new_labels)
+    classify(common, file, new, model, labels, new_labels)
 
 
 @file_command(*TABLES, method="timesurl-plus")
@@ -51,17 +51,17 @@ def forecast(
     common: Common, file: File, horizon: Annotated[int, typer.Option(min=1, help="Steps ahead.")] = 24
 ) -> None:
     """Continue a series past its last timestamp."""
-    from timesurl.cli import forecasts
+    from timesurl.cli.on_files.forecast import forecast
 
-    forecasts.forecast(common, file, horizon)
+    forecast(common, file, horizon)
 
 
 @file_command(*TABLES, method="timesurl-plus")
 def impute(common: Common, file: File) -> None:
     """Fill a series' empty cells and missing timestamps. Observed values stay as they are."""
-    from timesurl.cli import gaps
+    from timesurl.cli.on_files.impute import impute
 
-    gaps.impute(common, file)
+    impute(common, file)
 
 
 @file_command(*TABLES, method="timesurl-plus")
@@ -73,6 +73,6 @@ def detect(
     ] = 7,
 ) -> None:
     """Learn what is usual from a series' first half, and score every point from its past."""
-    from timesurl.cli import alarms
+    from timesurl.cli.on_files.detect import detect
 
-    alarms.detect(common, file, delay)
+    detect(common, file, delay)

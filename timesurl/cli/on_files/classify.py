@@ -9,9 +9,10 @@ import pandas as pd
 import typer
 
 from timesurl.cli import plots
+from timesurl.cli.on_files.channels import in_channel_order, model_channels
+from timesurl.cli.on_files.methods import create, load_model, with_controls
 from timesurl.cli.options import Common
-from timesurl.cli.vectors import in_channel_order, load_model, model_channels
-from timesurl.cli.workbench import contenders, create, print_scores, working_on, write_table
+from timesurl.cli.printing import print_scores, working_on, write_table
 from timesurl.data.files.reading import Collection, read_collection
 from timesurl.data.files.table import MissingColumn
 from timesurl.errors import InputError
@@ -51,7 +52,7 @@ def classify(
     with working_on(file):
         if test.ids:
             guesses = {
-                name: _predict(common, name, model, train, test) for name in contenders(common, *CONTROLS)
+                name: _predict(common, name, model, train, test) for name in with_controls(common, *CONTROLS)
             }
             scores = {
                 name: {"accuracy": float(np.mean(guess == test.labels))} for name, guess in guesses.items()

@@ -7,16 +7,10 @@ import numpy as np
 import pandas as pd
 
 from timesurl.cli import plots
+from timesurl.cli.on_files.methods import create, with_controls
+from timesurl.cli.on_files.series import as_long_series, read_series
 from timesurl.cli.options import Common
-from timesurl.cli.workbench import (
-    as_long_series,
-    contenders,
-    create,
-    print_scores,
-    read_series,
-    working_on,
-    write_table,
-)
+from timesurl.cli.printing import print_scores, working_on, write_table
 from timesurl.errors import InputError
 from timesurl.tasks.forecasting import is_direct, predictors, score
 from timesurl.tasks.views import forecasting_view
@@ -40,7 +34,7 @@ def forecast(common: Common, file: Path, horizon: int) -> None:
         view = forecasting_view(replace(data, values=values, times=times), multivariate=True)
         view = replace(view, test=slice(view.test.start, end))
         methods, scores = {}, {}
-        for name in contenders(common, *CONTROLS):
+        for name in with_controls(common, *CONTROLS):
             methods[name] = method = create(common, name, "forecasting")
             if not is_direct(method):
                 method.fit(view.values[None, view.train])

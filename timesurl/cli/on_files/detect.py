@@ -7,8 +7,10 @@ import pandas as pd
 import typer
 
 from timesurl.cli import plots
+from timesurl.cli.on_files.methods import create, with_controls
+from timesurl.cli.on_files.series import read_series
 from timesurl.cli.options import Common
-from timesurl.cli.workbench import contenders, create, print_scores, read_series, working_on, write_table
+from timesurl.cli.printing import print_scores, working_on, write_table
 from timesurl.data.sets import AnomalySet, MonitoredSeries
 from timesurl.errors import InputError
 from timesurl.tasks import anomaly
@@ -37,7 +39,7 @@ def detect(common: Common, file: Path, delay: int) -> None:
     held_out = held_out[held_out >= max(one.ticks[len(one.ticks) // 2] for one in series)]
     scored = bool(labels[held_out].any())
     with working_on(file):
-        names = contenders(common, *(CONTROLS if scored else ()))
+        names = with_controls(common, *(CONTROLS if scored else ()))
         verdicts = {name: _verdicts(common, name, data, frame) for name in names}
     if scored:
         metrics = {

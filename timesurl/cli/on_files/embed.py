@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 import typer
 
-from timesurl.bench.methods import method_class
-from timesurl.bench.suite import Methods
 from timesurl.cli import plots
+from timesurl.cli.on_files.channels import in_channel_order, model_channels
+from timesurl.cli.on_files.methods import create, load_model
 from timesurl.cli.options import Common
-from timesurl.cli.workbench import create, working_on, write_table
+from timesurl.cli.printing import working_on, write_table
 from timesurl.data.files.reading import Collection, Timeline, read_any
-from timesurl.data.files.table import find_name
 from timesurl.errors import InputError
 from timesurl.files import atomic
-from timesurl.model.checkpoint import read_checkpoint
 from timesurl.tasks.causal import causal_vectors
 from timesurl.tasks.interfaces import StepEncoder
 
@@ -55,34 +53,6 @@ def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
         write_table(common.output, front, pd.DataFrame(vectors).add_prefix("z"))
     if common.plot:
         plots.vectors(common.plot_file, vectors, labels)
-
-
-def load_model(path: Path, device: str) -> Any:
-    """Only built-in classes are considered, so a checkpoint cannot name code to run."""
-    name = read_checkpoint(path)[1].get("class")
-    for method in Methods({}).built_in.values():
-        if method.path and method.path.rpartition(".")[2] == name:
-            return method_class(method.path).load(path, device=device)
-    raise InputError(f"{path}: this is a checkpoint of {name}, which is not a built-in method")
-
-
-def model_channels(model: Any) -> list[str]:
-    return getattr(model, "channel_names_", None) or _numbered(model.n_channels_)
-
-
-def in_channel_order(
-    values: np.ndarray, given: list[str], wanted: list[str], file: Path, other: str
-) -> np.ndarray:
-    """Match channels by name, or by position where either side has no names."""
-    if len(given) != len(wanted):
-        raise InputError(f"{file}: it has {len(given)} channel(s), but {other} has {len(wanted)}")
-    if len(given) == 1 or _numbered(len(given)) in (given, wanted):
-        return values
-    return values[:, :, [given.index(find_name(name, given, file)) for name in wanted]]
-
-
-def _numbered(count: int) -> list[str]:
-    return [str(number) for number in range(count)]
 
 
 def _values(data: Collection | Timeline) -> tuple[np.ndarray, list[str]]:

@@ -9,16 +9,10 @@ import typer
 from numpy.lib.stride_tricks import sliding_window_view
 
 from timesurl.cli import plots
+from timesurl.cli.on_files.methods import create, with_controls
+from timesurl.cli.on_files.series import as_long_series, read_series
 from timesurl.cli.options import Common
-from timesurl.cli.workbench import (
-    as_long_series,
-    contenders,
-    create,
-    print_scores,
-    read_series,
-    working_on,
-    write_table,
-)
+from timesurl.cli.printing import print_scores, working_on, write_table
 from timesurl.errors import InputError
 from timesurl.tasks.imputation import RATIOS, WINDOW, Filler, Hider, fit_filler, hide, is_direct, score
 from timesurl.tasks.views import imputation_view
@@ -33,7 +27,7 @@ def impute(common: Common, file: Path) -> None:
     with working_on(file):
         view, hider = imputation_view(as_long_series(timeline)), _like_own_gaps(missing)
         fillers = {}
-        for name in contenders(common, "interpolation"):
+        for name in with_controls(common, "interpolation"):
             method = create(common, name, "imputation")
             if not is_direct(method):
                 if len(frame) < SHORTEST:
