@@ -47,7 +47,7 @@ def test_every_method_is_covered_and_says_whether_it_is_random():
 
 
 @pytest.mark.parametrize(("length", "channels"), [(8, 2), (45, 1)])
-@pytest.mark.parametrize("name", offering("transform"))
+@pytest.mark.parametrize("name", [name for name in offering("transform") if name != "raw"])
 def test_encoder(name, length, channels, tmp_path):
     X, new = collection(length, channels), collection(length, channels)
     model, before = create(name).fit(X), X.copy()

@@ -32,6 +32,7 @@ class Task:
     methods: tuple[str, ...] = ("timesurl",)  # of a section that names none
     has_sources: bool = False  # whether an encoder is pretrained on one data set and scored on others
     # What the probe and the scoring add to a method's own cost, as formulas of the data's shape.
+    encoded: str = "points"  # the steps that an encoder encodes; a causal one counts for more
     probe_seconds: str = "1"
     scoring_seconds: str = "0"
     memory_mb: str = "0"
@@ -69,6 +70,7 @@ _TASKS = (
         metrics=ERRORS,
         options={"validation": Option(bool, False)},
         setting="Mask ratio",
+        encoded="4 * (512 * 96 + 0.4 * points)",
         probe_seconds="15",
     ),
     Task(
@@ -85,6 +87,7 @@ _TASKS = (
             "horizons": Option(list[int] | None, None),  # None: the data set's own
         },
         setting="Horizon",
+        encoded="2 * points",
         probe_seconds="5 * targets",
         memory_mb="0.02 * points",
     ),
@@ -97,6 +100,7 @@ _TASKS = (
         protocol="anomaly",
         metrics=ALARMS,
         options={"validation": Option(bool, False, changes_view=True)},
+        encoded="4 * points",
         scoring_seconds="5",
     ),
     replace(
@@ -114,5 +118,15 @@ _TASKS = (
         ),
     ),
     replace(_CLASSIFICATION, name="transfer", title="Transfer", table="transfer", has_sources=True),
+    Task(
+        "clustering",
+        "Clustering",
+        "clustering",
+        kind="labelled",
+        view="classification",
+        protocol="clustering",
+        metrics=(Metric("ari", "ARI", higher_is_better=True), Metric("nmi", "NMI", higher_is_better=True)),
+        methods=("timesurl", "raw"),
+    ),
 )
 TASKS = {task.name: task for task in _TASKS}
