@@ -1,10 +1,12 @@
 """The classification probe: an RBF SVM whose C is chosen by cross-validation."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
@@ -13,6 +15,11 @@ from sklearn.utils import gen_batches, resample
 PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1e3, 1e4, np.inf)
 MAX_CASES = 10_000
 MAX_ITERATIONS = 10_000_000  # a hard margin never converges on equal vectors of different classes
+FIRST_TRIES = (200_000, 1_000_000)  # lower limits, at which the search sees whether the rest can matter
+DIVERGED = 1e10  # a coefficient that makes libsvm's float32 rounding of the kernel far larger than the margin
+# Going on to the limit only reshuffles a diverged pair's votes. Of n cases that they get wrong, it is taken
+# to win back at most LUCK * sqrt(n) more than it loses. The search assumes nothing else.
+LUCK = 5.0
 
 
 class KernelSVM:
@@ -27,8 +34,8 @@ class KernelSVM:
         self.vectors_ = np.asarray(vectors, dtype=np.float64)
         distances = euclidean_distances(self.vectors_, squared=True)
         with config_context(assume_finite=True, skip_parameter_validation=True):  # checked just above
-            self.penalty_ = self._search(distances, labels) if searched else np.inf
-        self.svm_ = _fit(_kernel(distances, self.vectors_), labels, self.penalty_)
+            self.penalty_ = _search(distances, self.vectors_, labels) if searched else np.inf
+        self.svm_ = _fit(_kernel(distances, self.vectors_), labels, self.penalty_, MAX_ITERATIONS)
         return self
 
     def predict(self, vectors: np.ndarray) -> np.ndarray:
@@ -39,26 +46,122 @@ class KernelSVM:
             predictions.append(self.svm_.predict(_kernel(distances, self.vectors_)))
         return np.concatenate(predictions)
 
-    def _search(self, distances: np.ndarray, labels: np.ndarray) -> float:
-        labels = np.unique(labels, return_inverse=True)[1]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            folds = list(StratifiedKFold(5).split(distances, labels))
-        accuracy = np.zeros((len(PENALTIES), len(folds)))
-        for fold, (train, held_out) in enumerate(folds):
+
+@dataclass
+class _Fold:
+    distances: np.ndarray
+    vectors: np.ndarray
+    labels: np.ndarray
+    train: np.ndarray
+    held_out: np.ndarray
+
+    def kernels(self, cases: np.ndarray) -> list[np.ndarray]:
+        """Of some training cases with each other, and of the held-out cases with them."""
+        blocks = (self.distances[np.ix_(rows, cases)] for rows in (cases, self.held_out))
+        return [_kernel(block, self.vectors[self.train]) for block in blocks]
+
+    def score(self, accuracy: np.ndarray) -> "_Votes | None":
+        """Fill in each penalty's accuracy. Return the hard margin's votes if its accuracy is still open."""
+        kernel, held_out_kernel = self.kernels(self.train)
+        for index, penalty in enumerate(PENALTIES):
+            limit = MAX_ITERATIONS if penalty < np.inf else FIRST_TRIES[0]
+            try:
+                svm = _fit(kernel, self.labels[self.train], penalty, limit)
+            except ValueError:
+                if penalty < np.inf:
+                    raise
+                accuracy[index] = -np.inf  # its coefficients overflowed, which rules it out
+                break
+            if penalty == np.inf and svm.fit_status_:
+                return _Votes(self, svm, held_out_kernel)
+            accuracy[index:] = np.mean(svm.predict(held_out_kernel) == self.labels[self.held_out])
+            if np.abs(svm.dual_coef_).max() < penalty:
+                break  # the bound holds nothing back, so every larger C has this solution
+        return None
+
+
+class _Votes:
+    """A hard margin's votes on a fold's held-out cases, one for each pair of classes.
+
+    libsvm solves each pair by itself, so one that is unfinished can be solved again without the others.
+    """
+
+    def __init__(self, fold: _Fold, svm: SVC, held_out_kernel: np.ndarray) -> None:
+        self.fold, self.classes = fold, svm.classes_
+        self.pairs = np.column_stack(np.triu_indices(len(self.classes), 1))
+        self.first_wins, self.unfinished, self.diverged = self._read(svm, held_out_kernel)
+
+    def solve(self, pair: int, limit: int) -> None:
+        fold, place = self.fold, slice(pair, pair + 1)
+        cases = fold.train[np.isin(fold.labels[fold.train], self.classes[self.pairs[pair]])]
+        kernel, held_out_kernel = fold.kernels(cases)
+        svm = _fit(kernel, fold.labels[cases], np.inf, limit)
+        self.first_wins[place], self.unfinished[place], self.diverged[place] = self._read(
+            svm, held_out_kernel
+        )
+
+    def most_right(self, free: np.ndarray) -> int:
+        """How many cases can be right at most, however the `free` pairs vote."""
+        truth = self.fold.labels[self.fold.held_out]
+        tally = np.zeros((len(self.classes), len(truth)), int)
+        for pair, first_wins, is_free in zip(self.pairs, self.first_wins, free, strict=True):
+            tally[pair] += self.classes[pair, None] == truth if is_free else [first_wins, ~first_wins]
+        return int(np.sum(self.classes[tally.argmax(axis=0)] == truth))
+
+    @staticmethod
+    def _read(svm: SVC, held_out_kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        margins = svm.decision_function(held_out_kernel)
+        first_wins = margins.T > 0 if margins.ndim == 2 else margins[None] < 0  # two classes flip the sign
+        unfinished = (svm.n_iter_ >= svm.max_iter) & (svm.max_iter < MAX_ITERATIONS)
+        starts = np.cumsum(svm.n_support_) - svm.n_support_
+        largest = np.maximum.reduceat(np.abs(svm.dual_coef_), starts, axis=1)  # (opponent, class)
+        return first_wins, unfinished, unfinished & (largest[np.triu_indices(len(starts), 1)] > DIVERGED)
+
+
+def _search(distances: np.ndarray, vectors: np.ndarray, labels: np.ndarray) -> float:
+    labels = np.unique(labels, return_inverse=True)[1]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        warnings.filterwarnings("ignore", category=ConvergenceWarning)
+        folds = list(StratifiedKFold(5).split(distances, labels))
+        accuracy, undecided = np.zeros((len(PENALTIES), len(folds))), {}
+        for index, (train, held_out) in enumerate(folds):
             if len(np.unique(labels[train])) < 2:
                 continue
-            train = train[
-                labels[train].argsort(kind="stable")
-            ]  # libsvm's own order, so it reads rows in turn
-            kernel = _kernel(distances.take(train, axis=1), self.vectors_[train])
-            train_kernel, held_out_kernel = kernel[train], kernel[held_out]
-            for index, penalty in enumerate(PENALTIES):
-                svm = _fit(train_kernel, labels[train], penalty)
-                accuracy[index:, fold] = np.mean(svm.predict(held_out_kernel) == labels[held_out])
-                if np.abs(svm.dual_coef_).max() < penalty:
-                    break  # the bound holds nothing back, so every larger C has this solution
-        return PENALTIES[accuracy.mean(axis=1).argmax()]
+            train = train[labels[train].argsort(kind="stable")]  # libsvm's order, so it reads rows in turn
+            if votes := _Fold(distances, vectors, labels, train, held_out).score(accuracy[:, index]):
+                undecided[index] = votes
+        return np.inf if _hard_margin_wins(accuracy, undecided) else PENALTIES[_best(accuracy[:-1])]
+
+
+def _hard_margin_wins(accuracy: np.ndarray, undecided: dict[int, _Votes]) -> bool:
+    """Solve its unfinished pairs, the diverged ones last, only for as long as it can still win."""
+
+    def can_win() -> bool:
+        at_stake, sizes = np.zeros(accuracy.shape[1]), np.ones(accuracy.shape[1])
+        for fold, votes in undecided.items():
+            right = votes.most_right(votes.unfinished & ~votes.diverged)
+            sizes[fold], at_stake[fold] = len(votes.fold.held_out), votes.most_right(votes.unfinished) - right
+            accuracy[-1, fold] = right / sizes[fold]
+        accuracy[-1] += at_stake / sizes * min(1.0, LUCK / np.sqrt(max(at_stake.sum(), 1)))
+        return _best(accuracy) == len(PENALTIES) - 1
+
+    rounds = [(limit, False) for limit in (*FIRST_TRIES[1:], MAX_ITERATIONS)] + [(MAX_ITERATIONS, True)]
+    for limit, diverged in rounds:
+        for votes in undecided.values():
+            for pair in np.flatnonzero(votes.unfinished & (votes.diverged == diverged)):
+                if not can_win():
+                    return False
+                try:
+                    votes.solve(pair, limit)
+                except ValueError:  # as in `_Fold.score`
+                    return False
+    return can_win()
+
+
+def _best(accuracy: np.ndarray) -> int:
+    """The smallest penalty among the most accurate."""
+    return int(accuracy.mean(axis=1).argmax())
 
 
 def _kernel(distances: np.ndarray, train: np.ndarray) -> np.ndarray:
@@ -67,5 +170,6 @@ def _kernel(distances: np.ndarray, train: np.ndarray) -> np.ndarray:
     return np.exp(distances, out=distances)
 
 
-def _fit(kernel: np.ndarray, labels: np.ndarray, penalty: float) -> SVC:
-    return SVC(C=penalty, kernel="precomputed", max_iter=MAX_ITERATIONS).fit(kernel, labels)
+def _fit(kernel: np.ndarray, labels: np.ndarray, penalty: float, limit: int) -> SVC:
+    svm = SVC(C=penalty, kernel="precomputed", max_iter=limit, decision_function_shape="ovo")
+    return svm.fit(kernel, labels)
