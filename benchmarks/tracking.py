@@ -1,7 +1,8 @@
 """Tracking and reporting a week-long run's records: `python -m benchmarks.tracking [RECORDS]`.
 
 It fills a temporary store with random accuracies of ten methods on the 158 classification sets, and gives
-each stage's CPU time as a multiple of the time that writing those records took.
+each stage's CPU time as a multiple of the time that writing those records took. A sample of the records is
+also tracked through MLflow's client alone, as it is for a server.
 """
 
 import os
@@ -13,7 +14,10 @@ from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
+from benchmarks.common import cpu_seconds
+from timesurl.bench import run_writers
 from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
 from timesurl.bench.publish import track_suite, write_results
@@ -23,6 +27,7 @@ from timesurl.report.build import build
 from timesurl.results import SuiteResults
 
 METHODS = "timesurl, timesurl-plus, ts2vec, infots, tloss, tnc, tstcc, tst, untrained, minirocket"
+SAMPLE = 500
 
 
 def planned(n_records: int) -> Plan:
@@ -44,8 +49,15 @@ def fill(plan: Plan) -> list[float]:
     origin = {"code_version": "0", "data_fingerprint": "0", "all_params": dict.fromkeys("abcdefghijkl", "0")}
     for cell, accuracy in zip(plan.cells, accuracies, strict=True):
         metrics = {"metrics": {"": {"accuracy": accuracy}}}
-        store.records.put(plan.record_key(cell, fingerprints), common | usage | origin | metrics)
+        store.records.put(plan.record_keys(cell, fingerprints)[0], common | usage | origin | metrics)
     return accuracies
+
+
+def client_seconds(plan: Plan) -> float:
+    """For all the records, scaled up from a sample."""
+    sample = replace(plan, name="sample", cells=plan.cells[:SAMPLE])
+    with patch.object(run_writers, "_has_known_columns", return_value=False):
+        return cpu_seconds(track_suite, sample) * len(plan.cells) / len(sample.cells)
 
 
 def main(n_records: str = "15000") -> None:
@@ -60,11 +72,12 @@ def main(n_records: str = "15000") -> None:
             "aggregating": lambda: write_results(plan),
             "the report": lambda: build(SuiteResults.read(path), plan.folder),
         }
+        spent = {}
         for name, stage in stages.items():
-            began = time.process_time()
-            stage()
-            seconds = time.process_time() - began
-            print(f"{name}: {seconds:.0f} core-seconds, {seconds / writing:.1f} times writing", flush=True)
+            spent[name] = seconds = cpu_seconds(stage)
+            print(f"{name}: {seconds:.1f} core-seconds, {seconds / writing:.1f} times writing", flush=True)
+        plain = client_seconds(plan)
+        print(f"through the client: {plain:.0f} core-seconds, {plain / spent['tracking']:.0f} times tracking")
         found = [cell.metrics[""]["accuracy"] for cell in SuiteResults.read(path).cells]
         if found != accuracies:
             raise SystemExit("the scores that came back from MLflow differ from the records")

@@ -3,12 +3,13 @@
 import json
 import logging
 import os
-import time
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read when mlflow is imported
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
@@ -16,19 +17,21 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from timesurl.bench.plan import Plan, digest
 from timesurl.bench.progress import CellState, state_hash
+from timesurl.bench.run_writers import NewRun, add_runs
 from timesurl.bench.settings import STATE_TAG, tracking_file, tracking_uri
-from timesurl.bench.store import Record, Store
-from timesurl.errors import TimesURLError
+from timesurl.bench.store import Record, Shelf, Store
+from timesurl.errors import InputError, TimesURLError
 from timesurl.files import atomic
 
 FORMAT_VERSION = 1
 ID_TAG, CONTENT_TAG, FORMAT_TAG = "timesurl.id", "timesurl.content", "timesurl.format_version"
+STORE_TAG = "timesurl.store"  # which store of results a run came from
 EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}  # training runs, not traces
 CURVE_POINTS = 40
 PAGE = 1000
@@ -61,7 +64,7 @@ def connection() -> Iterator[MlflowClient]:
                 with atomic(path) as scratch:
                     MlflowClient(f"sqlite:///{scratch}")
             yield MlflowClient(tracking_uri())
-    except (MlflowException, SQLAlchemyError) as error:
+    except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
         place, cause = path or "MLFLOW_TRACKING_URI", str(error).splitlines()[0]
         raise TimesURLError(
             f"MLflow's store ({place}) cannot be used: {cause}\nNo result is lost. Start the server, or "
@@ -70,12 +73,26 @@ def connection() -> Iterator[MlflowClient]:
 
 
 def tracked_runs(client: MlflowClient, suite: str) -> Iterator[Run]:
+    """Those of every store that tracks into the suite's experiment."""
     experiment, token = client.get_experiment_by_name(suite), None
     while experiment is not None:
         page = client.search_runs([experiment.experiment_id], max_results=PAGE, page_token=token)
         yield from (run for run in page if ID_TAG in run.data.tags)
         if not (token := page.token):
             return
+
+
+def own_runs(client: MlflowClient, plan: Plan) -> list[Run]:
+    """The runs that came from the plan's store. One that names no store counts in a local file only."""
+    owners = {_store_id(plan), None} if tracking_file() else {_store_id(plan)}
+    runs = [run for run in tracked_runs(client, plan.name) if run.data.tags.get(STORE_TAG) in owners]
+    for version in {run.data.tags.get(FORMAT_TAG, "1") for run in runs}:
+        if not version.isdecimal() or int(version) > FORMAT_VERSION:
+            raise InputError(
+                f"the MLflow experiment {plan.name} has runs of format {version}, which needs a newer "
+                "release of timesurl. They are left as they are."
+            )
+    return runs
 
 
 def track(client: MlflowClient, plan: Plan, states: list[CellState]) -> int:
@@ -86,16 +103,16 @@ def track(client: MlflowClient, plan: Plan, states: list[CellState]) -> int:
         client.restore_experiment(experiment)
     wanted = dict(_entries(plan, states))
     present = set()
-    for run in list(tracked_runs(client, plan.name)):
+    for run in own_runs(client, plan):
         key, content = run.data.tags[ID_TAG], run.data.tags.get(CONTENT_TAG)
         unfinished = run.info.status == "RUNNING"  # its writer was killed
         if unfinished or key in present or (key in wanted and content != wanted[key].content):
             client.delete_run(run.info.run_id)
         else:
             present.add(key)
-    missing = [key for key in wanted if key not in present]
-    for key in missing:
-        _log(client, experiment, key, wanted[key])
+    store = _store_id(plan)
+    missing = [_new_run(key, entry, store) for key, entry in wanted.items() if key not in present]
+    add_runs(client, experiment, missing, tracking_file())
     client.set_experiment_tag(experiment, STATE_TAG, state_hash(plan, states))
     return len(missing)
 
@@ -110,6 +127,14 @@ def run_metrics(run: Run) -> dict[str, dict[str, float]]:
     return {
         key: dict(sorted(metrics[key].items())) for key in sorted(metrics, key=lambda key: float(key or 0))
     }
+
+
+def _store_id(plan: Plan) -> str:
+    """Random, and kept in the store, so that it survives a move."""
+    shelf = Shelf(Store(plan.results).root)
+    if not (identity := shelf.get("identity")):
+        shelf.put("identity", identity := {"id": uuid4().hex})
+    return identity["id"]
 
 
 def _entries(plan: Plan, states: list[CellState]) -> Iterator[tuple[str, _Entry]]:
@@ -135,7 +160,12 @@ def _entries(plan: Plan, states: list[CellState]) -> Iterator[tuple[str, _Entry]
         if key and key not in seen and (fitted := pretrainings.get(key)):
             seen.add(key)
             dataset = plan.datasets[cell.source].name
-            tags |= {"task": cell.protocol, "dataset": dataset, "stage": "pretrain", "pretraining": key}
+            tags |= {
+                "task": cell.definition.protocol,
+                "dataset": dataset,
+                "stage": "pretrain",
+                "pretraining": key,
+            }
             name = f"{cell.method} pretraining {dataset} seed {cell.seed}"
             yield key, _Entry(name, tags, fitted, list(_curve_points(fitted["curves"])))
 
@@ -149,24 +179,22 @@ def _curve_points(curves: dict[str, list[float]]) -> Iterator[tuple[str, float, 
             yield name, sum(part) / len(part), start + len(part)
 
 
-def _log(client: MlflowClient, experiment: str, key: str, entry: _Entry) -> None:
-    record, now = entry.record, int(time.time() * 1000)
-    run = client.create_run(experiment, tags={ID_TAG: key}, run_name=entry.name[:250]).info.run_id
+def _new_run(key: str, entry: _Entry, store: str) -> NewRun:
+    record = entry.record
     context = {
         name: record[name]
         for name in ("device", "precision", "code_version", "data_fingerprint")
         if name in record
     }
-    tags = entry.tags | context | {CONTENT_TAG: entry.content, FORMAT_TAG: FORMAT_VERSION}
+    marks = {ID_TAG: key, CONTENT_TAG: entry.content, FORMAT_TAG: FORMAT_VERSION, STORE_TAG: store}
     params = record.get("all_params", {}) | record["params"] | record["options"]
-    metrics = entry.metrics + [(name, record[name], 0) for name in USAGE if name in record]
-    client.log_batch(
-        run,
-        metrics=[Metric(name, value, now, step) for name, value, step in metrics],
-        params=[Param(name, _text(value)) for name, value in params.items()],
-        tags=[RunTag(name, _text(value)) for name, value in tags.items()],
+    return NewRun(
+        name=entry.name[:250],
+        status="FAILED" if record.get("status") == "failed" else "FINISHED",
+        tags={name: _text(value) for name, value in (entry.tags | context | marks).items()},
+        params={name: _text(value) for name, value in params.items()},
+        metrics=entry.metrics + [(name, record[name], 0) for name in USAGE if name in record],
     )
-    client.set_terminated(run, "FAILED" if record.get("status") == "failed" else "FINISHED")
 
 
 def _text(value: Any) -> str:
