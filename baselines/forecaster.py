@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from baselines.early_stopping import EarlyStopping
+from baselines.layers import Linear
 from timesurl.errors import InputError, Unsupported
 from timesurl.model import trainer
 from timesurl.model.dropout import dropout
@@ -36,6 +37,7 @@ class NeuralForecaster(BaseEstimator, ABC):
     random_state: Any
     device: str
     network_: nn.Module
+    _min_origins = 16  # of a batch in inference
 
     @abstractmethod
     def _lookback(self) -> int:
@@ -142,7 +144,8 @@ class NeuralForecaster(BaseEstimator, ABC):
 
     def _origins_per_batch(self) -> int:
         on_gpu = next(self.network_.parameters()).is_cuda
-        return max(16, STEPS_PER_BATCH // (self.lookback_ + self.horizon_)) * (8 if on_gpu else 1)
+        size = max(self._min_origins, STEPS_PER_BATCH // (self.lookback_ + self.horizon_))
+        return size * (8 if on_gpu else 1)
 
     def _autocast(self) -> torch.autocast:
         device = next(self.network_.parameters()).device
@@ -179,7 +182,7 @@ def fill_forward(x: Tensor) -> Tensor:
     return x.gather(1, torch.where(missing, 0, steps).cummax(dim=1).values).nan_to_num()
 
 
-class Convolution(nn.Linear):
+class Convolution(Linear):
     """An unpadded convolution along the time axis of (batch, time, channels).
 
     Channels stay last, in the weights too, which is the fast layout and spares every transposition.

@@ -11,7 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from baselines.forecaster import Convolution, Dropout, NeuralForecaster
+from baselines.forecaster import Convolution, NeuralForecaster
+from baselines.layers import Linear, add_dropout, attention, gelu_dropout
 from timesurl.errors import InputError
 
 # Horizon -> (input length, start-token length), as released for univariate ETTh1.
@@ -84,57 +85,78 @@ class Informer(NeuralForecaster):
         return Network(self, start=self._lengths()[1])
 
 
-def prob_sparse_attention(
-    queries: Tensor, keys: Tensor, values: Tensor, sample: Tensor, n_active: int, causal: bool
-) -> Tensor:
-    """Self-attention on (batch, heads, time, features) for the `n_active` least uniform queries.
-
-    The keys at the steps in `sample` estimate which those are. The others attend uniformly.
-    """
-    length = queries.shape[2]
-    steps = torch.arange(length, device=queries.device)
-    with torch.no_grad():
-        sampled = keys[:, :, sample] @ queries.mT  # (batch, heads, sample, time)
-        sparsity = sampled.amax(dim=2).float() - sampled.mean(dim=2)
-        active = sparsity.topk(n_active, sorted=False).indices[..., None]  # (batch, heads, active, 1)
-    rows = active.expand(-1, -1, -1, values.shape[3])
-    scores = (queries.gather(2, rows) / math.sqrt(queries.shape[3])) @ keys.mT
-    if causal:
-        scores = scores.masked_fill(steps > active, -torch.inf)
-        uniform = (values.float().cumsum(dim=2) / (steps[:, None] + 1)).to(values.dtype)
-    else:
-        uniform = values.mean(dim=2, keepdim=True).expand_as(values)
-    return uniform.scatter(2, rows, scores.softmax(dim=3) @ values)
-
-
-class Attention(nn.Module):
-    """ProbSparse self-attention, or full attention over `memory` where that is given."""
-
-    def __init__(self, settings: Informer, causal: bool = False) -> None:
+class _Projections(nn.Module):
+    def __init__(self, settings: Informer) -> None:
         super().__init__()
-        self.n_heads, self.factor, self.causal = settings.n_heads, settings.factor, causal
+        self.n_heads, self.factor, self.rate = settings.n_heads, settings.factor, settings.dropout
         self.query, self.key, self.value, self.output = (
-            nn.Linear(settings.width, settings.width) for _ in range(4)
+            Linear(settings.width, settings.width) for _ in range(4)
         )
-        self.dropout = Dropout(settings.dropout)
 
-    def forward(self, x: Tensor, memory: Tensor | None = None) -> Tensor:
-        source = x if memory is None else memory
-        queries, keys, values = (
-            part.unflatten(2, (self.n_heads, -1)).transpose(1, 2).contiguous()
-            for part in (self.query(x), self.key(source), self.value(source))
-        )
-        if memory is None:
-            length = x.shape[1]
-            count = min(length, self.factor * max(1, math.ceil(math.log(length))))
-            # One fixed sample after training, so that a forecast depends on its window alone.
-            generator = None if self.training else torch.Generator().manual_seed(0)
-            sample = torch.randperm(length, generator=generator)[:count].to(x.device)
-            mixed = prob_sparse_attention(queries, keys, values, sample, count, self.causal)
+
+class CrossAttention(_Projections):
+    def forward(self, x: Tensor, memory: Tensor) -> Tensor:
+        parts = self.query(x), self.key(memory), self.value(memory)
+        return self.output(attention(*parts, heads=self.n_heads, rate=self.rate * self.training))
+
+
+class ProbSparse(_Projections):
+    """Self-attention for each head's least uniform queries, the active ones. The others attend uniformly.
+
+    So few are active that carrying them through the projections is cheaper than projecting every step:
+    `q . (W x)` is computed as `(W' q) . x`, and steps are mixed before they become values.
+    """
+
+    def forward(self, x: Tensor, causal: bool, skip: int = 0) -> Tensor:
+        """The result leaves out the first `skip` steps."""
+        n_series, length, width = x.shape
+        active = self._active(x)
+        rows = self._by_head(active + length * torch.arange(n_series, device=x.device)[:, None, None])[..., 0]
+        queries = F.embedding(rows, x.flatten(0, 1)) @ self._heads(self.query.weight).mT
+        queries = (queries + self._heads(self.query.bias)[:, None]) / math.sqrt(queries.shape[2])
+        # The keys' bias would shift all of a query's logits alike.
+        logits = self._by_series(queries @ self._heads(self.key.weight), n_series) @ x.mT
+        if causal:
+            counts = torch.arange(1, length + 1, device=x.device)
+            later = counts > active + 1
+            logits, uniform = logits.masked_fill(later, -torch.inf), ~later / (active + 1)
+            means = (x.cumsum(dim=1)[:, skip:] / counts[skip:, None].float()).to(x.dtype)
+            out = F.pad(self.output(self.value(means)), (0, 0, skip, 0)).view(-1, width)
         else:
-            scores = (queries / math.sqrt(queries.shape[3])) @ keys.mT
-            mixed = self.dropout(scores.softmax(dim=3)) @ values
-        return self.output(mixed.transpose(1, 2).flatten(2))
+            uniform = logits.new_full((), 1 / length)
+            out = self.output(self.value(x.mean(dim=1))).repeat_interleave(length, dim=0)
+        # So far every step attends uniformly. The active ones add what their attention changes.
+        changes = self._by_head((logits.softmax(dim=2) - uniform.to(logits.dtype)) @ x)
+        changes = changes @ self._heads(self.value.weight).mT @ self._heads(self.output.weight.T)
+        for head_rows, change in zip(rows, changes, strict=True):  # unique rows keep a GPU's sums in order
+            out.index_add_(0, head_rows, change)
+        return out.view(x.shape)[:, skip:]
+
+    @torch.no_grad()
+    def _active(self, x: Tensor) -> Tensor:
+        """Their steps, (series, heads * active, 1), as estimated from a sample of keys."""
+        n_series, length, _ = x.shape
+        count = min(length, self.factor * max(1, math.ceil(math.log(length))))
+        # One fixed sample after training, so that a forecast depends on its window alone.
+        generator = None if self.training else torch.Generator().manual_seed(0)
+        sample = torch.randperm(length, generator=generator)[:count].to(x.device)
+        keys = self.key(x[:, sample]).view(n_series * count, self.n_heads, -1).transpose(0, 1)
+        keys = keys - keys.unflatten(1, (n_series, count)).mean(dim=2).repeat_interleave(count, dim=1)
+        # With centred keys, the largest logit is the measure of sparsity: the maximum less the mean.
+        offsets = self._by_series(keys @ self._heads(self.query.bias)[:, :, None], n_series)
+        logits = self._by_series(keys @ self._heads(self.query.weight), n_series) @ x.mT + offsets
+        sparsity = logits.unflatten(1, (self.n_heads, count)).amax(dim=2)
+        return sparsity.topk(count, sorted=False).indices.view(n_series, -1, 1)
+
+    def _heads(self, parameter: Tensor) -> Tensor:
+        return parameter.unflatten(0, (self.n_heads, -1))
+
+    def _by_head(self, x: Tensor) -> Tensor:
+        """(series, heads * count, features) -> (heads, series * count, features)."""
+        return x.unflatten(1, (self.n_heads, -1)).transpose(0, 1).flatten(1, 2)
+
+    def _by_series(self, x: Tensor, n_series: int) -> Tensor:
+        return x.unflatten(1, (n_series, -1)).transpose(0, 1).flatten(1, 2)
 
 
 class Layer(nn.Module):
@@ -142,23 +164,20 @@ class Layer(nn.Module):
 
     def __init__(self, settings: Informer, decoder: bool = False) -> None:
         super().__init__()
-        self.attention = Attention(settings, causal=decoder)
-        self.cross_attention = Attention(settings) if decoder else None
-        self.feed_forward = nn.Sequential(
-            nn.Linear(settings.width, settings.feed_forward),
-            nn.GELU(),
-            Dropout(settings.dropout),
-            nn.Linear(settings.feed_forward, settings.width),
-        )
+        self.attention = ProbSparse(settings)
+        self.cross_attention = CrossAttention(settings) if decoder else None
+        self.up = Linear(settings.width, settings.feed_forward)
+        self.down = Linear(settings.feed_forward, settings.width)
         self.norms = nn.ModuleList(nn.LayerNorm(settings.width) for _ in range(2 + decoder))
-        self.dropout = Dropout(settings.dropout)
+        self.decoder, self.rate = decoder, settings.dropout
 
     def forward(self, x: Tensor, memory: Tensor | None = None, skip: int = 0) -> Tensor:
         """Steps meet only in self-attention, so the first `skip`, if unwanted, can be dropped after it."""
-        x = self.norms[0](x[:, skip:] + self.dropout(self.attention(x)[:, skip:]))
+        rate = self.rate * self.training
+        x = self.norms[0](add_dropout(x[:, skip:], self.attention(x, self.decoder, skip), rate))
         if self.cross_attention is not None:
-            x = self.norms[1](x + self.dropout(self.cross_attention(x, memory)))
-        return self.norms[-1](x + self.dropout(self.feed_forward(x)))
+            x = self.norms[1](add_dropout(x, self.cross_attention(x, memory), rate))
+        return self.norms[-1](add_dropout(x, self.down(gelu_dropout(self.up(x), rate)), rate))
 
 
 def wrap(x: Tensor) -> Tensor:
@@ -194,14 +213,14 @@ class Embedding(nn.Module):
         angles = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, width, 2) / width)
         positions = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)[:, :width]
         self.register_buffer("positions", positions, persistent=False)
-        self.dropout = Dropout(settings.dropout)
+        self.rate = settings.dropout
 
     def forward(self, x: Tensor) -> Tensor:
         values, calendar = x.tensor_split([self.n_targets], dim=2)
         embedded = self.values(wrap(values))
         if self.calendar is not None:
             embedded = embedded + self.calendar(calendar[:, :, : self.n_calendar] * CALENDAR_DEVIATION)
-        return self.dropout(embedded + self.positions.to(embedded.dtype))
+        return add_dropout(None, embedded + self.positions.to(embedded.dtype), self.rate * self.training)
 
 
 class Network(nn.Module):

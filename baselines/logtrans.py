@@ -11,7 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from baselines.forecaster import Convolution, Dropout, NeuralForecaster, fill_forward
+from baselines.forecaster import Convolution, NeuralForecaster, fill_forward
+from baselines.layers import Linear, add_dropout, fixed_weights, has_kernels
 from timesurl.errors import InputError
 from timesurl.model.trainer import Batches
 
@@ -26,6 +27,7 @@ class LogTrans(NeuralForecaster):
     """Every step of a window is a training target, so an epoch is `epoch_steps` batches, not all origins."""
 
     network_: "Network"
+    _min_origins = 64  # a step of the forecast reads every weight, however few origins share it
 
     def __init__(
         self,
@@ -92,10 +94,15 @@ def log_sparse_lags(length: int) -> list[int]:
     return [0, *(2**power for power in range((length - 1).bit_length()))]
 
 
-def log_sparse_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """On (batch, time, heads, features), in O(L log L). The queries belong to the last of the keys' steps."""
+def log_sparse_attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
+    """On (batch, time, width), in O(L log L). The queries belong to the last of the keys' steps."""
     count, length = queries.shape[1], keys.shape[1]
     lags = log_sparse_lags(length)
+    if has_kernels(queries, queries.shape[2] // heads):
+        from baselines.kernels.log_sparse import LagAttention
+
+        return LagAttention.apply(queries, keys, values, heads, lags)
+    queries, keys, values = (part.unflatten(2, (heads, -1)) for part in (queries, keys, values))
     # A lag pairs the last queries with a run of keys. Earlier queries would reach back before the start.
     runs = [(max(0, count + lag - length), slice(max(0, length - lag - count), length - lag)) for lag in lags]
     scores = [
@@ -106,7 +113,7 @@ def log_sparse_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tenso
     mixed = torch.zeros_like(queries)
     for weight, (first, run) in zip(weights.to(values.dtype), runs, strict=True):
         mixed = mixed + F.pad(weight[:, first:, :, None] * values[:, run], (0, 0, 0, 0, first, 0))
-    return mixed
+    return mixed.flatten(2)
 
 
 class Memory:
@@ -117,7 +124,7 @@ class Memory:
         self.recent: Tensor | None = None  # the inputs that the convolution still reaches
 
     def extend(self, new: Tensor) -> Tensor:
-        """Append (2, batch, steps, heads, features) of keys and values, and return all so far."""
+        """Append (2, batch, steps, width) of keys and values, and return all so far."""
         if not self.filled:
             self.stored = new.new_empty(*new.shape[:2], self.length, *new.shape[3:])
         start, self.filled = self.filled, self.filled + new.shape[2]
@@ -132,26 +139,23 @@ class Layer(nn.Module):
         super().__init__()
         width, self.n_heads, self.reach = settings.width, settings.n_heads, settings.kernel_size - 1
         self.query_key = Convolution(width, 2 * width, settings.kernel_size)
-        self.value, self.output = nn.Linear(width, width), nn.Linear(width, width)
-        self.feed_forward = nn.Sequential(nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width))
+        self.value, self.output = Linear(width, width), Linear(width, width)
+        self.feed_forward = nn.Sequential(Linear(width, 4 * width), nn.ReLU(), Linear(4 * width, width))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
-        self.dropout = Dropout(settings.dropout)
+        self.rate = settings.dropout
 
     def forward(self, x: Tensor, memory: Memory | None = None) -> Tensor:
         if memory is None or memory.recent is None:
             padded = F.pad(x, (0, 0, self.reach, 0))
         else:
             padded = torch.cat([memory.recent, x], dim=1)
-        queries, keys, values = (
-            part.unflatten(2, (self.n_heads, -1))
-            for part in (*self.query_key(padded).chunk(2, dim=2), self.value(x))
-        )
+        (queries, keys), values = self.query_key(padded).chunk(2, dim=2), self.value(x)
         if memory is not None:
             memory.recent = padded[:, x.shape[1] :]
             keys, values = memory.extend(torch.stack([keys, values]))
-        mixed = log_sparse_attention(queries, keys, values).flatten(2)
-        x = self.norms[0](x + self.dropout(self.output(mixed)))
-        return self.norms[1](x + self.dropout(self.feed_forward(x)))
+        mixed, rate = log_sparse_attention(queries, keys, values, self.n_heads), self.rate * self.training
+        x = self.norms[0](add_dropout(x, self.output(mixed), rate))
+        return self.norms[1](add_dropout(x, self.feed_forward(x), rate))
 
 
 class Network(nn.Module):
@@ -182,6 +186,7 @@ class Network(nn.Module):
         memories = [Memory(len(self.positions)) for _ in self.layers]
         shifted = torch.cat([known[:, 1:], calendar[:, :1]], dim=1)
         means = [self.predict(values - level, shifted, memories)[0][:, -1:]]
-        for step in range(1, calendar.shape[1]):
-            means.append(self.predict(means[-1], calendar[:, step : step + 1], memories)[0])
+        with fixed_weights(self):
+            for step in range(1, calendar.shape[1]):
+                means.append(self.predict(means[-1], calendar[:, step : step + 1], memories)[0])
         return torch.cat(means, dim=1) + level

@@ -5,23 +5,15 @@ A transformer with batch normalisation learns to restore stretches that were hid
 """
 
 import math
-from functools import partial
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
-from baselines.blocks import attend
+from baselines.layers import Linear, add_dropout, attention, gelu_dropout
 from timesurl.model.base import NeuralEncoder
-from timesurl.model.convolutions import affine
-from timesurl.model.dropout import dropout
 from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train
-
-# A layer keeps at most this many attention weights for the backward pass; beyond, it recomputes them.
-KEPT_WEIGHTS = 2**26
 
 
 class TST(NeuralEncoder):
@@ -79,7 +71,7 @@ class TST(NeuralEncoder):
             with torch.autocast(x.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
                 steps = self.network_(batch.masked_fill(hidden, 0))
             scored = hidden.any(dim=2)  # only these steps need decoding
-            restored = decoder(dropout(F.gelu(steps[scored].float()), self.dropout, training=True))
+            restored = decoder(gelu_dropout(steps[scored].float(), self.dropout))
             errors = (restored - batch[scored])[hidden[scored]]
             return {"loss": errors.square().sum() / max(len(errors), 1)}
 
@@ -126,16 +118,11 @@ class Transformer(nn.Module):
         frequencies = 10_000 ** -(torch.arange(0, width, 2, device=x.device) / width)
         angles = torch.arange(x.shape[1], device=x.device)[:, None] * frequencies
         z = z + torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1).to(z.dtype)
-        z = dropout(z, self.rate, self.training)
-        barred = z.new_zeros(missing.shape).masked_fill(missing, -torch.inf)[:, None, None]
+        z = add_dropout(None, z, self.rate * self.training)
+        visible = ~missing if missing.any() else None
         for layer in self.layers:
-            z = layer(z, barred if missing.any() else None)
+            z = layer(z, visible)
         return z
-
-
-class _Linear(nn.Linear):
-    def forward(self, x: Tensor) -> Tensor:
-        return affine(x, self.weight.T, self.bias)
 
 
 class Layer(nn.Module):
@@ -144,32 +131,18 @@ class Layer(nn.Module):
     def __init__(self, width: int, heads: int, hidden: int, rate: float) -> None:
         super().__init__()
         self.heads, self.rate = heads, rate
-        self.packed, self.joined = _Linear(width, 3 * width), _Linear(width, width)
-        self.up, self.down = _Linear(width, hidden), _Linear(hidden, width)
+        self.packed, self.joined = Linear(width, 3 * width), Linear(width, width)
+        self.up, self.down = Linear(width, hidden), Linear(hidden, width)
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _ in range(2))
         nn.init.xavier_uniform_(self.packed.weight)  # as nn.MultiheadAttention starts
         nn.init.zeros_(self.packed.bias)
         nn.init.zeros_(self.joined.bias)
 
-    def forward(self, x: Tensor, barred: Tensor | None) -> Tensor:
-        """`barred`, (series, 1, 1, time), is added to the attention's logits."""
-        drop = partial(dropout, rate=self.rate, training=self.training)
-        attended = attend(self.packed(x), self.heads, partial(self._attention, barred=barred))
-        rows = self.norms[0]((x + drop(self.joined(attended))).flatten(0, 1))
-        return self.norms[1](rows + drop(self.down(drop(F.gelu(self.up(rows)))))).view(x.shape)
-
-    def _attention(self, query: Tensor, key: Tensor, value: Tensor, barred: Tensor | None) -> Tensor:
-        if query.is_cuda or not self.training:  # the fused CPU kernel has no dropout
-            return F.scaled_dot_product_attention(query, key, value, barred, self.rate * self.training)
-
-        def mix(part: slice) -> Tensor:
-            logits = (query[part] * query.shape[3] ** -0.5) @ key[part].mT
-            weights = (logits if barred is None else logits + barred[part]).softmax(dim=3)
-            return dropout(weights, self.rate, training=True) @ value[part]
-
-        per_series = self.heads * query.shape[2] ** 2
-        if len(query) * per_series <= KEPT_WEIGHTS:
-            return mix(slice(None))
-        size = max(1, KEPT_WEIGHTS // 16 // per_series)
-        parts = [slice(start, start + size) for start in range(0, len(query), size)]
-        return torch.cat([checkpoint(mix, part, use_reentrant=False) for part in parts])
+    def forward(self, x: Tensor, visible: Tensor | None) -> Tensor:
+        """Attention reads the `visible` (series, time), or else all steps."""
+        rate = self.rate * self.training
+        attended = attention(self.packed(x), heads=self.heads, rate=rate, visible=visible)
+        rows = self.norms[0](add_dropout(x, self.joined(attended), rate).flatten(0, 1))
+        return self.norms[1](add_dropout(rows, self.down(gelu_dropout(self.up(rows), rate)), rate)).view(
+            x.shape
+        )

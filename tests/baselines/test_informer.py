@@ -3,7 +3,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from baselines.informer import Distilling, Informer, Layer, prob_sparse_attention
+from baselines.informer import Distilling, Informer, Layer, ProbSparse
 from timesurl.errors import InputError
 
 SETTINGS = {"width": 8, "n_heads": 2, "feed_forward": 16, "n_steps": 0, "precision": "float32"}
@@ -14,26 +14,31 @@ def seed():
     torch.manual_seed(0)
 
 
-@pytest.mark.parametrize("causal", [False, True])
-def test_prob_sparse_is_full_attention_when_it_keeps_every_query(causal):
-    queries, keys, values = torch.randn(3, 2, 4, 30, 8)
-    torch.testing.assert_close(
-        prob_sparse_attention(queries, keys, values, torch.arange(5), 30, causal),
-        F.scaled_dot_product_attention(queries, keys, values, is_causal=causal),
+def algorithm_1(layer, x, sample, causal):
+    """Project every step, and set all but the sharpest queries to 0, which attends uniformly."""
+    queries, keys, values = (
+        project(x).unflatten(2, (layer.n_heads, -1)).transpose(1, 2)
+        for project in (layer.query, layer.key, layer.value)
     )
+    sampled = queries @ keys[:, :, sample].mT
+    sparsity = sampled.amax(dim=3) - sampled.mean(dim=3)
+    active = sparsity >= sparsity.topk(len(sample)).values[:, :, -1:]
+    mixed = F.scaled_dot_product_attention(queries * active[..., None], keys, values, is_causal=causal)
+    return layer.output(mixed.transpose(1, 2).flatten(2))
 
 
 @pytest.mark.parametrize("causal", [False, True])
-def test_only_the_sharpest_queries_attend(causal):
-    queries, keys, values = torch.randn(3, 2, 4, 30, 8)
-    sharp = torch.isin(torch.arange(30), torch.tensor([4, 17, 28]))[:, None]
-    queries = torch.where(sharp, 100 * queries, queries)
-    torch.testing.assert_close(
-        prob_sparse_attention(queries, keys, values, torch.arange(0, 30, 2), 3, causal),
-        F.scaled_dot_product_attention(queries * sharp, keys, values, is_causal=causal),  # 0 is uniform
-        atol=1e-4,
-        rtol=0,
-    )
+@pytest.mark.parametrize(("length", "count", "skip"), [(6, 6, 0), (50, 20, 0), (50, 20, 31)])
+def test_prob_sparse_equals_the_papers_algorithm(causal, length, count, skip):
+    layer = ProbSparse(Informer(**SETTINGS)).double()
+    x = torch.randn(3, length, 8, dtype=torch.float64, requires_grad=True)
+    with torch.random.fork_rng():
+        sample = torch.randperm(length)[:count]
+    results = layer(x, causal, skip), algorithm_1(layer, x, sample, causal)[:, skip:]
+    torch.testing.assert_close(*results)
+    inputs = x, *layer.parameters()
+    grads = (torch.autograd.grad(y.sin().sum(), inputs, materialize_grads=True) for y in results)
+    torch.testing.assert_close(*grads)
 
 
 @pytest.mark.parametrize("length", [10, 11])

@@ -6,21 +6,24 @@ import torch.nn.functional as F
 from baselines.logtrans import LogTrans, log_sparse_attention
 
 
-@pytest.fixture
-def network():
+@pytest.fixture(params=[8, 32])
+def network(request):
     torch.manual_seed(0)
-    model = LogTrans(14, width=8, n_heads=2, kernel_size=4, n_steps=0)
+    model = LogTrans(14, width=request.param, n_heads=2, kernel_size=4, n_steps=0)
     return model.fit(np.zeros((40, 5)), np.zeros((0, 5)), horizon=6, n_targets=2).network_
 
 
+@pytest.mark.parametrize("size", [3, 32])  # plain torch, and the kernel
 @pytest.mark.parametrize(("length", "count"), [(1, 1), (16, 16), (17, 17), (40, 1), (40, 13)])
-def test_log_sparse_attention_equals_masked_full_attention(length, count):
-    queries, keys, values = torch.randn(3, 2, length, 4, 8, generator=torch.Generator().manual_seed(0))
+def test_log_sparse_attention_equals_masked_full_attention(length, count, size):
+    x = torch.randn(3, 2, length, 4 * size, generator=torch.Generator().manual_seed(0), requires_grad=True)
     lags = torch.arange(length)[:, None] - torch.arange(length)
     mask = torch.isin(lags, torch.tensor([0, 1, 2, 4, 8, 16, 32]))
-    full = F.scaled_dot_product_attention(*(x.transpose(1, 2) for x in (queries, keys, values)), mask)
-    sparse = log_sparse_attention(queries[:, -count:], keys, values)
-    torch.testing.assert_close(sparse, full.transpose(1, 2)[:, -count:])
+    full = F.scaled_dot_product_attention(*x.unflatten(3, (4, size)).transpose(2, 3), mask)
+    full = full.transpose(1, 2).flatten(2)[:, -count:]
+    sparse = log_sparse_attention(x[0, :, -count:], x[1], x[2], heads=4)
+    torch.testing.assert_close(sparse, full)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sin().sum(), x) for y in (sparse, full)))
 
 
 def test_a_prediction_sees_no_later_step(network):
@@ -31,8 +34,9 @@ def test_a_prediction_sees_no_later_step(network):
     assert (before[:, 10:] != after[:, 10:]).all()
 
 
+@torch.no_grad()
 def test_forecasting_from_memory_equals_rerunning_the_whole_window(network):
-    past, calendar = torch.randn(3, 14, 2), torch.randn(3, 20, 3)
+    past, calendar = torch.randn(9, 14, 2), torch.randn(9, 20, 3)
     level = past.mean(dim=1, keepdim=True)
     values = past - level
     for end in range(15, 21):

@@ -3,7 +3,6 @@ import pytest
 import torch
 from torch import nn
 
-from baselines import tst
 from baselines.tst import TST, Layer, geometric_mask
 
 
@@ -31,20 +30,7 @@ def test_layer_equals_torchs_attention_with_batch_norm(training):
     barred[0, 4:] = -torch.inf
     y = layer.norms[0]((x + attention(x, x, x, key_padding_mask=barred)[0]).mT).mT
     y = layer.norms[1]((y + layer.down(nn.functional.gelu(layer.up(y)))).mT).mT
-    torch.testing.assert_close(layer(x, barred[:, None, None]), y)
-
-
-def test_recomputed_attention_repeats_its_dropout(monkeypatch):
-    monkeypatch.setattr(tst, "KEPT_WEIGHTS", 1)
-
-    def gradient():
-        torch.manual_seed(0)
-        x = torch.randn(3, 7, 16, requires_grad=True)
-        return torch.autograd.grad(Layer(16, 4, 8, rate=0.3)(x, None), x, torch.randn_like(x))
-
-    recomputed = gradient()
-    monkeypatch.setattr(tst, "checkpoint", lambda function, part, use_reentrant: function(part))
-    torch.testing.assert_close(recomputed, gradient())
+    torch.testing.assert_close(layer(x, barred == 0), y)
 
 
 def test_long_series_are_subsampled():

@@ -1,0 +1,99 @@
+"""The transformers' operations. Each runs a kernel where one applies, and plain torch elsewhere.
+
+The kernels are imported on first use, since loading numba takes a while.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from timesurl.model.convolutions import affine
+from timesurl.model.dropout import dropout
+
+
+def has_kernels(x: Tensor, width: int = 0) -> bool:
+    """Whether they take `x`, in rows of `width` if they need whole vectors."""
+    if not x.is_cpu:
+        return False
+    from baselines.kernels.simd import DTYPES, LANES
+
+    return x.dtype in DTYPES and width % LANES == 0
+
+
+class Linear(nn.Linear):
+    panels: dict[torch.dtype, Any] | None = None  # see `fixed_weights`
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cpu and torch.is_autocast_enabled("cpu"):
+            x = x.to(torch.get_autocast_dtype("cpu"))
+        if not self._beats_torch(x):
+            return affine(x, self.weight.T, self.bias)
+        from baselines.kernels import linear
+
+        if self.panels is None or torch.is_grad_enabled():
+            return linear.Linear.apply(x.contiguous(), self.weight, self.bias)
+        if x.dtype not in self.panels:
+            self.panels[x.dtype] = linear.transposed_panels(self.weight, x.dtype)
+        return linear.product(x.contiguous(), self.panels[x.dtype], self.bias)
+
+    def _beats_torch(self, x: Tensor) -> bool:
+        """The kernel uses one thread, whole tiles and no matrix unit."""
+        if not has_kernels(x, math.gcd(self.in_features, self.out_features)):
+            return False
+        from baselines.kernels.simd import FAST_PRODUCTS, ROWS
+
+        return x.dtype in FAST_PRODUCTS and torch.get_num_threads() == 1 and x[..., 0].numel() >= ROWS
+
+
+@contextmanager
+def fixed_weights(network: nn.Module) -> Iterator[None]:
+    """Inside, the weights must not change, and each `Linear` packs its own only once."""
+    layers = [module for module in network.modules() if isinstance(module, Linear)]
+    for layer in layers:
+        layer.panels = {}
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.panels = None
+
+
+def attention(*parts: Tensor, heads: int, rate: float, visible: Tensor | None = None) -> Tensor:
+    """Softmax attention with dropout on its weights, over the `visible` (series, keys).
+
+    `parts` are queries, keys and values of shape (series, time, width), or one tensor of all three.
+    """
+    if has_kernels(parts[0]):
+        from baselines.kernels.attention import Attention
+
+        visible = torch.ones(parts[-1].shape[:2], dtype=torch.bool) if visible is None else visible
+        return Attention.apply(heads, rate, visible, *parts)
+    if parts[0].is_cpu and parts[0].dtype == torch.bfloat16:  # torch would hold all the weights at once
+        return attention(*(x.float() for x in parts), heads=heads, rate=rate, visible=visible).bfloat16()
+    three = parts[0].chunk(3, dim=2) if len(parts) == 1 else parts
+    queries, keys, values = (part.unflatten(2, (heads, -1)).transpose(1, 2) for part in three)
+    mask = None if visible is None else visible[:, None, None]
+    return F.scaled_dot_product_attention(queries, keys, values, mask, rate).transpose(1, 2).flatten(2)
+
+
+def gelu_dropout(x: Tensor, rate: float) -> Tensor:
+    if not has_kernels(x, x.shape[-1]):
+        return dropout(F.gelu(x), rate, training=True)
+    from baselines.kernels.pointwise import GeluDropout
+
+    return GeluDropout.apply(x.contiguous(), rate)
+
+
+def add_dropout(x: Tensor | None, y: Tensor, rate: float) -> Tensor:
+    """`x + dropout(y)` for equal shapes, or `dropout(y)` alone."""
+    if not (rate and has_kernels(y, y.shape[-1])):
+        y = dropout(y, rate, training=True)
+        return y if x is None else x + y
+    from baselines.kernels.pointwise import AddDropout
+
+    return AddDropout.apply(None if x is None else x.contiguous(), y.contiguous(), rate)
