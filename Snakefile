@@ -1,12 +1,17 @@
 from timesurl.bench.driver import prepare
+from timesurl.bench.invocation import Invocation
 from timesurl.bench.plan import Plan
 from timesurl.bench.settings import Settings
 from timesurl.errors import explained
 
 with explained():
-    settings = Settings.from_config(config)
-    # Every cluster job reads this file again, and must find the plan that it was submitted under.
-    plan = prepare(settings) if workflow.is_main_process else Plan.read(settings.plan_file)
+    if workflow.is_main_process:
+        invocation = Invocation.current()
+        settings = Settings.from_config(invocation.defaults | config)
+        plan, WORK = prepare(settings, invocation)
+    else:  # every cluster job reads this file again, and must find the plan that it was submitted under
+        settings = Settings.from_config(config)
+        plan, WORK = Plan.read(settings.plan_file), settings.plan_file.parent
 
 
 include: "workflow/rules/common.smk"

@@ -9,8 +9,6 @@ from timesurl.errors import InputError
 from timesurl.files import atomic
 
 FORMAT_VERSION = 2
-# The paper's Figure 2 is drawn on ERing; BasicMotions stands in for it in the offline demo.
-ILLUSTRATED = ("ERing", "BasicMotions")
 
 Status = Literal["done", "failed", "unsupported", "unavailable", "pending"]
 
@@ -40,6 +38,7 @@ class CellResult:
     key: str = ""  # of its record in the store
     versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries that computed it
     hardware: str = ""
+    origin: str = ""  # the run that it was taken from, if it was measured elsewhere
     steps_capped: list[int] = field(default_factory=list)  # [steps taken at most, the published budget]
 
 

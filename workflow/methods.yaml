@@ -1,97 +1,325 @@
-# The built-in methods, defined exactly as a suite's own are. `cost` only sizes jobs.
+# The built-in methods, defined as a suite's own are. docs/own-method.md explains the keys, and
+# `python -m benchmarks.costs fit` measures the numbers in the cost formulas.
 timesurl:
   label: TimesURL
   role: paper
   class: timesurl.TimesURL
+  gpu: true
   long_series_params: {max_length: 256}
-  cost: {fixed: 2, window: 1.7e-4, window_squared: 1.7e-7, every: 1.0e-5, pretrains: true}
-timesurl-no-mixing: {label: w/o Frequency Mixing, role: ablation, removes: frequency mixing, like: timesurl, params: {mix_share: 0.0}}
-timesurl-no-instance-universum: {label: w/o Instance Universum, role: ablation, removes: instance Universums, like: timesurl, params: {instance_universum: false}}
-timesurl-no-temporal-universum: {label: w/o Temporal Universum, role: ablation, removes: temporal Universums, like: timesurl, params: {temporal_universum: false}}
-timesurl-no-universum: {label: w/o Double Universum, role: ablation, removes: the double Universums, like: timesurl, params: {instance_universum: false, temporal_universum: false}}
-timesurl-no-reconstruction: {label: w/o Time Reconstruction, role: ablation, removes: reconstruction, like: timesurl, params: {reconstruction_weight: 0.0}}
+  cost: &timesurl
+    let: {window: "min(length, max_length)", rows: batch_size * window}
+    steps: 200 if series * length * channels <= 100000 else 600
+    step: 0.01 + 2e-05 * rows + 2e-08 * rows * window + 1e-08 * rows * channels
+    fixed: 0.1 + 2e-08 * series * length * channels
+    score: 1e-05 * encoded + 1e-08 * points * channels
+    memory_mb: 700 + 0.06 * rows
+    checkpoint_mb: 2.6
+    pretrains: true
+timesurl-no-mixing:
+  label: w/o Frequency Mixing
+  role: ablation
+  removes: frequency mixing
+  like: timesurl
+  params: {mix_share: 0.0}
+timesurl-no-instance-universum:
+  label: w/o Instance Universum
+  role: ablation
+  removes: instance Universums
+  like: timesurl
+  params: {instance_universum: false}
+timesurl-no-temporal-universum:
+  label: w/o Temporal Universum
+  role: ablation
+  removes: temporal Universums
+  like: timesurl
+  params: {temporal_universum: false}
+timesurl-no-universum:
+  label: w/o Double Universum
+  role: ablation
+  removes: the double Universums
+  like: timesurl
+  params: {instance_universum: false, temporal_universum: false}
+timesurl-no-reconstruction:
+  label: w/o Time Reconstruction
+  role: ablation
+  removes: reconstruction
+  like: timesurl
+  params: {reconstruction_weight: 0.0}
 timesurl-plus:
   label: TimesURL+
   role: addition
   class: timesurl.TimesURLPlus
+  gpu: true
   long_series_params: {max_length: 256}
-  cost: {fixed: 3, window: 1.5e-4, window_squared: 1.2e-7, every: 2.0e-5, pretrains: true}
+  cost: &plus
+    let:
+      window: min(length, max_length)
+      rows: batch_size * window
+      sample: min(series * ceil(length / window), 1000) * window
+    steps: 200 if series * length * channels <= 100000 else 600
+    step: 0.01 + 2e-05 * rows + 2e-08 * rows * window + 1e-08 * rows * channels
+    fixed: 0.5 + 2e-05 * sample + 2e-08 * series * length * channels
+    score: 2e-05 * encoded + 1e-08 * points * channels
+    memory_mb: 1000 + 0.06 * rows + 2e-05 * series * length * channels
+    checkpoint_mb: 17
+    pretrains: true
 
 ts2vec:
   label: TS2Vec
   role: paper
   class: baselines.ts2vec.TS2Vec
+  gpu: true
   long_series_params: {max_length: 256}
-  cost: {fixed: 2, window: 1.5e-4, window_squared: 1.2e-7, every: 1.0e-5, pretrains: true}
+  cost:
+    <<: *timesurl
+    step: 0.01 + 2e-05 * rows + 1e-08 * rows * window + 1e-08 * rows * channels
 infots:
   label: InfoTS
   role: paper
   class: baselines.infots.InfoTS
+  gpu: true
   long_series_params: {max_length: 256}
-  cost: {fixed: 10, train: 1.0e-2, memory_mb: 8000, every: 1.0e-5, steps: 1000, pretrains: true}
+  cost:
+    let:
+      window: min(length, max_length)
+      windows: series * ceil(length / window)
+      batch: min(batch_size, windows)
+      rows: batch * window
+    steps: min(n_epochs * (windows // batch), max_steps)
+    step: 0.01 + 2e-05 * rows + 2e-05 * rows * (window > 1024) + 1e-06 * rows * log2(window) + 1e-08 * rows * channels
+    fixed: 0.1 + 2e-08 * series * length * channels
+    score: 1e-05 * encoded + 1e-08 * points * channels
+    memory_mb: 700 + 0.06 * rows + 1e-4 * rows * channels
+    checkpoint_mb: 2.5
+    pretrains: true
 tloss:
   label: T-Loss
   role: paper
   class: baselines.tloss.TLoss
-  cost: {fixed: 30, window: 8.0e-4, every: 1.0e-5, steps: 1500, pretrains: true}
+  gpu: true
+  cost:
+    let:
+      window: min(length, max_length)
+      rows: min(batch_size, series) * (2 + (n_negatives or (10 if channels == 1 else 20))) * window
+    steps: 1500
+    step: 0.01 + 3e-06 * rows + 1e-08 * rows * channels
+    fixed: 0.1 + 2e-08 * series * length * channels
+    score: 1e-05 * encoded + 1e-08 * points * channels
+    memory_mb: 700 + 0.01 * rows
+    checkpoint_mb: 1
+    pretrains: true
 tnc:
   label: TNC
   role: paper
   class: baselines.tnc.TNC
-  cost: {fixed: 20, train: 5.0e-3, every: 1.0e-5, steps: 1500, pretrains: true}
+  gpu: true
+  cost:
+    let:
+      span: window or max(2, min(length // 10, 50))
+      rows: batch_size * (1 + 2 * n_samples) * span
+    steps: n_epochs * max(series, batch_size) // batch_size
+    step: 0.01 + 1e-05 * rows + 1e-06 * batch_size * channels * span
+    fixed: 0.1 + 2e-08 * series * length * channels
+    score: 1e-05 * encoded + 1e-08 * points * channels
+    memory_mb: 700 + 0.05 * rows
+    checkpoint_mb: 2.6
+    pretrains: true
 tstcc:
   label: TS-TCC
   role: paper
   class: baselines.tstcc.TSTCC
-  cost: {fixed: 5, train: 1.0e-3, every: 1.0e-5, steps: 300, pretrains: true}
+  gpu: true
+  cost:
+    let:
+      batch: min(series, batch_size or (128 if channels == 1 else 8))
+      rows: batch * length
+    steps: n_epochs * (series // batch)
+    step: 0.01 + 1e-05 * rows + 1e-09 * rows * length + 1e-08 * rows * channels
+    fixed: 0.1 + 2e-08 * series * length * channels
+    score: 2e-06 * encoded + 1e-08 * points * channels
+    memory_mb: 700 + 0.01 * rows
+    checkpoint_mb: 1
+    pretrains: true
 tst:
   label: TST
   role: paper
   class: baselines.tst.TST
-  cost: {fixed: 10, train: 3.5e-2, memory_mb: 8000, every: 3.0e-5, steps: 1000, pretrains: true}
+  gpu: true
+  cost:
+    let:
+      window: ceil(length / ceil(length / max_length))
+      batch: min(batch_size, series)
+      rows: batch * window
+      read: points * window / length
+    steps: n_epochs * series // batch
+    step: 0.01 + 4e-05 * rows + 8e-08 * rows * window + 1e-08 * rows * channels
+    fixed: 0.1 + 2e-08 * series * length * channels
+    score: 3e-05 * read + 3e-08 * read * window + 1e-08 * points * channels
+    memory_mb: 700 + 0.06 * rows
+    checkpoint_mb: 7
+    pretrains: true
 cost:
   label: CoST
   role: paper
   class: baselines.cost.CoST
-  cost: {fixed: 300, every: 2.0e-3, memory_mb: 6000, steps: 200, pretrains: true}
-dtw: {label: DTW, role: paper, published_as: 1NN-DTW (tsml), class: baselines.dtw.DTW, deterministic: true, cost: {fixed: 2, pairs: 4.0e-9}}
+  gpu: true
+  cost:
+    let: {window: "min(length, max_length)", rows: batch_size * window}
+    steps: 200 if series * length * channels <= 100000 else 600
+    step: 0.1 + 5e-05 * rows
+    score: 1e-05 * points * (window if task == 'forecasting' else 3)
+    memory_mb: 1500 + 0.12 * rows
+    checkpoint_mb: 100
+    pretrains: true
+dtw:
+  label: DTW
+  role: paper
+  published_as: 1NN-DTW (tsml)  # the paper's own column has wrong cells
+  class: baselines.dtw.DTW
+  gpu: false
+  deterministic: true
+  cost:
+    let: {cells: series * test_series * length ** 2}
+    score: 0.5 + 1e-10 * cells + 5e-11 * cells * channels + 1e-08 * series * test_series * length
+    memory_mb: 500 + 2e-05 * series * length * channels
+    direct: true
 
 informer:
   label: Informer
   role: paper
   class: baselines.informer.Informer
+  gpu: true
   per_horizon: true
   dataset_params:  # horizon: [input length, start length]. The class's default is ETTh1's.
     ETTh2: {lengths: {"24": [48, 48], "48": [96, 96], "168": [336, 336], "336": [336, 168], "720": [336, 336]}}
     ETTm1: {lengths: {"48": [96, 48], "672": [384, 384]}}
     Electricity: {lengths: {"24": [48, 48], "48": [96, 48], "720": [336, 336]}}
     Weather: {lengths: {"48": [720, 168], "168": [168, 168], "336": [336, 336], "720": [720, 336]}}
-  cost: {fixed: 10, train: 0.9, memory_mb: 8000, steps: 1500}
-logtrans: {label: LogTrans, role: paper, class: baselines.logtrans.LogTrans, per_horizon: true, cost: {fixed: 700, steps: 1200}}
-nbeats: {label: N-BEATS, role: paper, class: baselines.nbeats.NBeats, per_horizon: true, cost: {fixed: 5, train: 3.0e-3, steps: 3000}}
-tcn: {label: TCN, role: paper, class: baselines.tcn.TCN, per_horizon: true, cost: {fixed: 10, train: 7.0e-3, steps: 3000}}
+  cost:
+    let:
+      read: entry(lengths or {48:[720, 168], 720:[720, 336]}, horizon)
+      encoder: read[0] * (width / 512) ** 2
+      decoder: (read[1] + horizon) * (width / 512) ** 2
+      origins: max(1, points // 5 - horizon)
+    steps: max_epochs * (max(1, length - read[0] - horizon) // batch_size)
+    step: 0.05 + 1e-04 * batch_size * encoder + 1e-04 * batch_size * decoder
+    score: 3e-05 * origins * encoder + 3e-05 * origins * decoder
+    memory_mb: 900 + 0.1 * batch_size * (read[0] + read[1] + horizon)
+    direct: true
+logtrans:
+  label: LogTrans
+  role: paper
+  class: baselines.logtrans.LogTrans
+  gpu: true
+  per_horizon: true
+  cost:
+    let:
+      size: (lookback + horizon) * (width / 256) ** 2
+      origins: max(1, points // 5 - horizon)
+    steps: max_epochs * epoch_steps
+    step: 0.02 + 1.5e-04 * batch_size * size
+    fixed: 4e-05 * 256 * (n_steps // epoch_steps if n_steps else max_epochs) * size
+    score: 4e-05 * origins * size
+    memory_mb: 1200 + 0.1 * batch_size * (lookback + horizon)
+    direct: true
+nbeats:
+  label: N-BEATS
+  role: paper
+  class: baselines.nbeats.NBeats
+  gpu: true
+  per_horizon: true
+  cost:
+    steps: min(max_epochs, 20) * (length // batch_size)  # it usually stops early
+    step: 0.002 + 4e-08 * batch_size * targets * (lookback + horizon)
+    score: 0.1 + 2e-08 * points * (lookback + horizon)
+    memory_mb: 900
+    direct: true
+tcn:
+  label: TCN
+  role: paper
+  class: baselines.tcn.TCN
+  gpu: true
+  per_horizon: true
+  cost:
+    steps: min(max_epochs, 20) * (length // batch_size)  # it usually stops early
+    step: 0.01 + 1.5e-06 * batch_size * lookback
+    score: 0.1 + 1e-07 * points * lookback
+    memory_mb: 1000
+    direct: true
 
-spot: {label: SPOT, role: paper, class: baselines.spot.SPOT, deterministic: true, cost: {every: 3.0e-6}}
-dspot: {label: DSPOT, role: paper, class: baselines.spot.DSPOT, deterministic: true, cost: {every: 3.0e-6}}
-donut: {label: DONUT, role: paper, class: baselines.donut.Donut, cost: {train: 3.0e-3, every: 1.0e-4, steps: 5000}}
+spot:
+  label: SPOT
+  role: paper
+  class: baselines.spot.SPOT
+  gpu: false
+  deterministic: true
+  cost: &light {score: 3e-06 * points, memory_mb: 600, direct: true}
+dspot: {label: DSPOT, role: paper, class: baselines.spot.DSPOT, gpu: false, deterministic: true, cost: *light}
+donut:
+  label: DONUT
+  role: paper
+  class: baselines.donut.Donut
+  gpu: true
+  cost:  # it trains once for each series
+    steps: n_epochs * max(1, 0.7 * length // batch_size)
+    step: 0.002 * series
+    score: 1e-04 * points
+    memory_mb: 900
+    direct: true
 sr:
   label: SR
   role: paper
   class: baselines.sr.SpectralResidual
+  gpu: false
   deterministic: true
   dataset_params: {Yahoo: {window: 64}}
-  cost: {every: 1.0e-4}
+  cost: {score: 4e-08 * points * window, memory_mb: 600, direct: true}
 
-untrained: {label: Untrained, role: control, class: timesurl.TimesURL, params: {n_steps: 0}, cost: {every: 1.0e-5}}
+untrained:
+  label: Untrained
+  role: control
+  class: timesurl.TimesURL
+  gpu: true
+  params: {n_steps: 0}
+  cost: *timesurl
 timesurl-plus-untrained:
   label: TimesURL+ untrained
   role: control
   class: timesurl.TimesURLPlus
+  gpu: true
   params: {n_steps: 0}
   long_series_params: {max_length: 256}
-  cost: {every: 3.0e-5}
-minirocket: {label: MiniRocket, role: control, class: baselines.minirocket.MiniRocket, cost: {fixed: 2, every: 1.0e-5}}
-last-value: {label: Last value, role: control, class: baselines.controls.LastValue, deterministic: true, cost: {fixed: 0.1}}
-linear: {label: Linear, role: control, class: baselines.controls.Linear, deterministic: true, cost: {fixed: 0.5}}
-interpolation: {label: Interpolation, role: control, class: baselines.controls.Interpolation, deterministic: true, cost: {fixed: 0.1}}
-random: {label: Random, role: control, class: baselines.controls.Random, cost: {every: 2.0e-5}}
+  cost: *plus
+minirocket:
+  label: MiniRocket
+  role: control
+  class: baselines.minirocket.MiniRocket
+  gpu: false
+  cost:
+    fixed: 2 + 1e-05 * series * length + 1e-06 * series * min(series, 10000)
+    score: 1e-05 * test_series * length
+    memory_mb: 900 + 0.3 * series + 0.12 * test_series
+    direct: true
+raw: {label: Raw values, role: control, class: baselines.raw.RawValues, gpu: false, deterministic: true, cost: {fixed: 0.1, memory_mb: 500}}
+last-value:
+  label: Last value
+  role: control
+  class: baselines.controls.LastValue
+  gpu: false
+  deterministic: true
+  cost: &trivial {fixed: 0.5, memory_mb: 600, direct: true}
+linear:
+  label: Linear
+  role: control
+  class: baselines.controls.Linear
+  gpu: false
+  deterministic: true
+  cost: {fixed: 0.5 + 1e-04 * points * targets, memory_mb: 600, direct: true}
+interpolation:
+  label: Interpolation
+  role: control
+  class: baselines.controls.Interpolation
+  gpu: false
+  deterministic: true
+  cost: *trivial
+random: {label: Random, role: control, class: baselines.controls.Random, gpu: false, cost: *trivial}

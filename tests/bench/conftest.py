@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from timesurl.bench import source
+from timesurl.bench import revisions, signatures, source
 
 TOYS = '''
 import os
@@ -62,8 +62,9 @@ def lab(tmp_path, monkeypatch):
 
 def forget_code():
     """As a new process would."""
-    for value in vars(source).values():
-        getattr(value, "cache_clear", lambda: None)()
+    for module in (source, signatures, revisions):
+        for value in vars(module).values():
+            getattr(value, "cache_clear", lambda: None)()
     for name in ("toys", "toy_parts"):
         sys.modules.pop(name, None)
     sys.path_importer_cache.clear()

@@ -1,12 +1,22 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import yaml
 
-from timesurl.bench.settings import WORKFLOW_ROOT
+import timesurl.bench.runner
+import timesurl.tasks.classification  # noqa: F401  (each forked worker would import them anew)
+from tests.bench.conftest import forget_code
+from timesurl.bench.fingerprints import download
+from timesurl.bench.planner import make_plan
+from timesurl.bench.progress import cell_states
+from timesurl.bench.settings import Settings
+from timesurl.bench.supervisor import run_job
+from timesurl.errors import TimesURLError
+from timesurl.shipped import WORKFLOW_ROOT
 
 TIMESURL = [sys.executable, "-P", "-m", "timesurl"]
 SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={WORKFLOW_ROOT / 'Snakefile'}"]
@@ -49,3 +59,55 @@ def fits():
 
 def metrics(folder="results/suite"):
     return pd.read_csv(Path(folder) / "metrics.csv")
+
+
+def plan_of(text, **settings):
+    Path("suite.yaml").write_text(text)
+    return make_plan(Settings(suite="suite.yaml", **settings))
+
+
+def planned(**settings):
+    forget_code()
+    plan = make_plan(Settings(suite="suite.yaml", **settings))
+    for key in plan.available:
+        download(plan, key)
+    return plan
+
+
+def compute(**settings):
+    """Run every job without Snakemake. Return the plan, and how many fits it took."""
+    plan, before = planned(**settings), len(fits())
+    for name in plan.jobs:
+        with suppress(TimesURLError):
+            run_job(plan, name)
+    return plan, len(fits()) - before
+
+
+def statuses(plan):
+    return {(state.cell.method, state.dataset): state.status for state in cell_states(plan)}
+
+
+# TimesURL, noting each training step in fits.log. It can dawdle, or stall at one step.
+COUNTED = """
+import os
+import time
+
+from timesurl import TimesURL
+from timesurl.model.windows import Windows
+
+draw = Windows.__call__
+
+
+def counted(self, step):
+    with open("fits.log", "a") as log:
+        print(step, file=log)
+    time.sleep(600 if str(step + 1) == os.getenv("STALL_AT") else float(os.getenv("DAWDLE", 0)))
+    return draw(self, step)
+
+
+Windows.__call__ = counted
+
+
+class Counted(TimesURL):
+    pass
+"""

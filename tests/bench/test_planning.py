@@ -4,20 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.bench.conftest import forget_code
-from tests.bench.helpers import SNAKEMAKE, call
+from tests.bench.helpers import SNAKEMAKE, call, plan_of
 from timesurl.bench.planner import make_plan
-from timesurl.bench.settings import WORKFLOW_ROOT, Settings
-from timesurl.bench.source import code_hash, search_working_folder
+from timesurl.bench.settings import Settings
 from timesurl.bench.suite import built_in_methods
 from timesurl.errors import InputError
+from timesurl.shipped import WORKFLOW_ROOT
 
 SECTION = "classification: {datasets: [GunPoint], methods: [timesurl]}\n"
-
-
-def plan_of(text):
-    Path("suite.yaml").write_text(text)
-    return make_plan(Settings(suite="suite.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -46,10 +40,24 @@ def plan_of(text):
             SECTION.replace("GunPoint", "d") + "datasets: {d: {train: x.ts, test: a_TEST.tsv}}",
             r"no file .*x\.ts",
         ),
-        (SECTION.replace("GunPoint", "ETTh1"), "ETTh1 is a data set for forecasting"),
+        (SECTION.replace("GunPoint", "ETTh1"), "ETTh1 is a data set for imputation and forecasting"),
         (SECTION.replace("}", ", published: [TS2Vek]}"), "unknown published method"),
         (SECTION.replace("}", ", only: {dtw: [GunPoint]}}"), "'dtw' is not among this section's methods"),
         (SECTION.replace("}", ", only: {timesurl: [Beef]}}"), "'Beef' is not among this section's data"),
+        (
+            SECTION + "methods: {timesurl: {params: {instance_universum: flase}}}",
+            "`instance_universum` must be true or false, got 'flase'",
+        ),
+        (SECTION + "methods: {timesurl: {params: {mix_share: [0.1, 0.2]}}}", "`mix_share` must be a number"),
+        (SECTION + "methods: {timesurl: {params: {n_steps: 2.5}}}", "must be a whole number or null"),
+        (
+            SECTION + "methods: {timesurl: {dataset_params: {GunPiont: {n_steps: 1}}}}",
+            "did you mean 'GunPoint'",
+        ),
+        (SECTION + "methods: {timesurl: {task_params: {anomalies: {n_steps: 1}}}}", "did you mean 'anomaly'"),
+        (SECTION + "methods: {timesurl: {cost: {step: 2 * lenght}}}", "'lenght' is undefined"),
+        (SECTION.replace("timesurl", "dtw") + "methods: {dtw: {cap_hours: 1}}", "`cap_hours` needs"),
+        ("forecasting: {datasets: [ETTh1], horizons: [0]}", "above 0"),
         ("extends: suite.yaml", "circle"),
         ("seeds: [0]", "no section"),
         ("a: [", "not valid YAML"),
@@ -61,26 +69,30 @@ def test_a_wrong_suite_is_named_and_explained(lab, text, message):
         plan_of(text)
 
 
-@pytest.mark.parametrize("config", [{"sute": "demo"}, {"device": "gpu"}, {"results": "a{b}"}])
+@pytest.mark.parametrize(
+    "config",
+    [{"sute": "demo"}, {"device": "gpu"}, {"results": "a{b}"}, {"max_hours": "4h"}, {"max_hours": 0}],
+)
 def test_wrong_configuration(config):
     with pytest.raises(InputError):
         Settings.from_config(config)
 
 
 def test_the_paper_suite_has_every_table_and_method(lab):
-    plan = make_plan(Settings())
+    plan = make_plan(Settings(suite="paper-full"))
+    assert not any(cell.steps_capped for cell in plan.cells)
     counts = Counter((cell.task, cell.method) for cell in plan.cells)
     assert counts["classification", "timesurl"] == 3 * 158 and counts["classification", "dtw"] == 158
     assert counts["ablation", "timesurl-no-mixing"] == 3 * 30 and counts["transfer", "timesurl"] == 3 * 28
     assert counts["forecasting", "informer"] == 3 * 25 and counts["anomaly", "donut"] == 3 * 2
-    assert {method for _, method in counts} == set(built_in_methods())
+    assert {method for _, method in counts} == set(built_in_methods()) - {"raw"}
     runnable = [index for index, cell in enumerate(plan.cells) if plan.datasets[cell.data].name != "Yahoo"]
     assert sorted(i for job in plan.jobs.values() if job.stage == "evaluate" for i in job.cells) == runnable
     assert len(plan.jobs) < len(plan.cells) / 3
     # Table 5's first row is Table 1's result.
     same = {key: key for key in plan.datasets}
     keys = [
-        {plan.record_key(c, same) for c in plan.cells if c.task == task}
+        {plan.record_keys(c, same)[0] for c in plan.cells if c.task == task}
         for task in ("ablation", "classification")
     ]
     assert len(keys[0] & keys[1]) == 3 * 30
@@ -94,11 +106,11 @@ def test_a_dry_run_of_the_paper_needs_no_data(lab):
         and "pretrain" in output
         and "Yahoo S5 is not available" in output
     )
-    assert not Path("data").exists()
+    assert not Path("data").exists() and not Path("results").exists()
 
 
 def test_planning_imports_nothing_heavy(lab):
-    code = "import sys; from timesurl.bench import driver; driver.prepare(driver.Settings('demo'))"
+    code = "import sys; from timesurl.bench import driver; driver.prepare(driver.Settings('demo'), driver.Invocation())"
     code += "; assert not {'torch', 'sklearn', 'mlflow', 'aeon'} & set(sys.modules)"
     assert "Suite demo" in call(sys.executable, "-c", code)
 
@@ -149,11 +161,45 @@ def test_shipped_suites_plan(lab, path):
     assert make_plan(Settings(suite=str(path))).jobs
 
 
-def test_code_hash_follows_imports_and_ignores_comments(lab):
-    search_working_folder()
-    hashes = []
-    for body in ("return X", '"""Doc."""\n    return (X)  # why', "return -X"):
-        Path("toy_parts.py").write_text(f"def features(X):\n    {body}\n")
-        forget_code()
-        hashes.append(code_hash("toys.Toy"))
-    assert hashes[0] == hashes[1] != hashes[2]
+def test_paper_has_every_cell_for_one_seed_and_fits_a_night(lab):
+    plan, full = (make_plan(Settings(suite=name)) for name in ("paper", "paper-full"))
+    first, every = ([cell for cell in one.cells if cell.seed == 0] for one in (plan, full))
+    assert [(c.task, c.data, c.method, c.options) for c in first] == [
+        (c.task, c.data, c.method, c.options) for c in every
+    ]
+    for cell, published in zip(first, every, strict=True):
+        if cell.steps_capped:
+            assert cell.params["n_steps"] == cell.steps_capped[0] < cell.steps_capped[1]
+        else:
+            assert cell == published  # so the two suites share it
+    assert {cell.seed for cell in plan.cells if cell.method == "tst"} == {0}
+    assert {cell.seed for cell in plan.cells if cell.method == "timesurl"} == {0, 1, 2}
+    assert sum(job.seconds for job in plan.jobs.values()) <= 350 * 3600
+    assert max(job.minutes for job in plan.jobs.values()) <= 8 * 60
+
+
+def test_a_cap_is_a_number_of_steps_from_the_shape(lab):
+    """GunPoint's series have 150 steps, and ItalyPowerDemand's 24."""
+    plan = plan_of(
+        "methods: {timesurl: {cap_hours: 1, cost: {steps: 200, step: 0.19 * length}}}\n"
+        "classification: {datasets: [GunPoint, ItalyPowerDemand]}"
+    )
+    assert [(cell.params, cell.steps_capped) for cell in plan.cells] == [
+        ({"n_steps": 120}, [120, 200]),
+        ({}, []),
+    ]
+
+
+def test_a_class_without_visible_parameters_may_be_like_a_built_in_method(lab):
+    Path("mine.py").write_text("class Mine:\n    def __init__(self, **settings): ...\n")
+    plan = plan_of(SECTION.replace("timesurl", "m") + "methods: {m: {like: timesurl, class: mine.Mine}}")
+    assert [job.seconds for job in plan.jobs.values()] == [
+        job.seconds for job in plan_of(SECTION).jobs.values()
+    ]
+
+
+def test_a_section_for_a_new_task_shares_the_checkpoints_of_its_view(lab):
+    plan = plan_of(SECTION + SECTION.replace("classification", "clustering"))
+    same = {key: key for key in plan.datasets}
+    assert len({plan.checkpoint_keys(cell, same)[0] for cell in plan.cells}) == 1
+    assert len({plan.record_keys(cell, same)[0] for cell in plan.cells}) == 2

@@ -2,22 +2,21 @@
 
 import os
 import resource
-from contextlib import suppress
+import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from tests.bench.conftest import forget_code
-from tests.bench.helpers import fits, write_suite
+from tests.bench.helpers import compute, fits, planned, statuses, write_suite
 from timesurl.bench import tracking
 from timesurl.bench.disk import remove_abandoned
-from timesurl.bench.fingerprints import download
-from timesurl.bench.planner import make_plan
+from timesurl.bench.forget import forget
 from timesurl.bench.progress import cell_states
 from timesurl.bench.publish import track_suite, write_results
-from timesurl.bench.runner import run_job
-from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
+from timesurl.bench.supervisor import run_job
 from timesurl.errors import InputError, TimesURLError
 from timesurl.results import SuiteResults
 
@@ -26,27 +25,6 @@ from timesurl.results import SuiteResults
 def own_mlflow(lab, monkeypatch):
     # MLflow caches connections by address, and the default address is relative.
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{lab}/mlflow.db")
-
-
-def planned():
-    forget_code()
-    plan = make_plan(Settings(suite="suite.yaml"))
-    for key in plan.available:
-        download(plan, key)
-    return plan
-
-
-def compute():
-    """Return the plan, and how many fits it took."""
-    plan, before = planned(), len(fits())
-    for name in plan.jobs:
-        with suppress(TimesURLError):
-            run_job(plan, name)
-    return plan, len(fits()) - before
-
-
-def statuses(plan):
-    return {(state.cell.method, state.dataset): state.status for state in cell_states(plan)}
 
 
 def runs(plan):
@@ -149,13 +127,65 @@ def test_only_old_scratch_files_are_removed():
     assert set(Path("store/records").iterdir()) == {live, other}
 
 
-def test_a_cell_that_killed_its_job_goes_last():
-    write_suite({"x": {"script": "raise KeyboardInterrupt"}, "y": {}, "z": {"width": 2}}, cost={"fixed": 0.1})
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("import ctypes, faulthandler; faulthandler.disable(); ctypes.string_at(0)", "signal 11"),
+        ("os.kill(os.getpid(), 9)", "when memory runs out"),
+        ("os._exit(0)", "ended its process, with exit status 0"),
+    ],
+)
+def test_a_method_that_crashes_fails_and_its_neighbours_run(script, reason):
+    write_suite({"x": {"script": script}, "y": {}, "z": {"width": 2}}, cost={"fixed": 0.1})
     plan = planned()
-    for _ in range(3):
-        with pytest.raises(KeyboardInterrupt):
-            run_job(plan, next(iter(plan.jobs)))
-    assert [status for (method, _), status in statuses(plan).items() if method != "x"] == ["done"] * 4
+    [job] = plan.jobs
+    with pytest.raises(TimesURLError, match=f"(?s)2 of 6 cells failed.*{reason}"):
+        run_job(plan, job)
+    assert list(statuses(plan).values()) == ["failed"] * 2 + ["done"] * 4
+
+
+def test_a_cell_that_its_job_was_killed_in_goes_last():
+    write_suite(
+        {"x": {}, "y": {"width": 3}, "z": {"width": 2}},
+        classification={"datasets": ["a"], "methods": [*"xyz"]},
+    )
+    plan = planned()
+    [(name, job)] = plan.jobs.items()
+    first = cell_states(plan)[job.cells[0]]
+    Store(plan.results).attempts.put(first.key, {"status": "pending", "started": 1})
+    run_job(plan, name)
+    assert fits()[-1] == f"Toy {first.cell.params.get('width', 4)}"
+
+
+def test_forgotten_cells_run_again_with_all_that_shared_their_checkpoint():
+    write_suite({"x": {}, "y": {"width": 2}}, transfer={"sources": ["a"], "targets": ["b"], "methods": ["x"]})
+    plan, _ = compute()
+    write_results(plan, track_first=True)
+    with pytest.raises(InputError, match="unknown method 'z'"):
+        forget(plan, method=["z"])
+    assert forget(plan, method=["x"], dataset=["a"]) == 2
+    write_results(plan, track_first=True)  # the store still has them, so the tables may go without
+    assert compute()[1] == 1 and len(list(Store(plan.results).forgotten.items())) == 3
+
+
+def test_results_are_not_replaced_by_fewer_from_another_store():
+    write_suite({"x": {}})
+    path = write_results(compute()[0], track_first=True)
+    before = path.read_bytes()
+    shutil.rmtree("results/store")
+    with pytest.raises(TimesURLError, match="holds 2 results that the store"):
+        write_results(planned(), track_first=True)
+    assert path.read_bytes() == before
+    assert {cell.status for cell in SuiteResults.read(write_results(compute()[0], True)).cells} == {"done"}
+
+
+def test_a_score_keeps_the_versions_that_computed_it(monkeypatch):
+    write_suite({"x": {}})
+    with monkeypatch.context() as earlier:
+        earlier.setattr("platform.python_version", lambda: "3.0.0")
+        plan, _ = compute()
+    cell = SuiteResults.read(write_results(plan, track_first=True)).cells[0]
+    assert cell.versions["Python"] == "3.0.0" and cell.versions["numpy"] == version("numpy") and cell.hardware
 
 
 def test_tracking_is_idempotent_paged_and_survives_a_kill(monkeypatch):

@@ -8,14 +8,25 @@ import socket
 import sqlite3
 import subprocess
 import time
-from contextlib import closing, suppress
+from contextlib import chdir, closing, suppress
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.bench.helpers import DATASETS, SNAKEMAKE, TIMESURL, call, fits, metrics, run, write_suite
-from timesurl.bench.settings import WORKFLOW_ROOT
+from tests.bench.helpers import (
+    COUNTED,
+    DATASETS,
+    SNAKEMAKE,
+    TIMESURL,
+    call,
+    compute,
+    fits,
+    metrics,
+    run,
+    write_suite,
+)
+from timesurl.shipped import WORKFLOW_ROOT
 
 KILLS = int(os.getenv("TIMESURL_TEST_KILLS", "3"))
 
@@ -42,6 +53,36 @@ def mlflow_runs():
         return sorted(database.execute("SELECT name, status FROM runs WHERE lifecycle_stage = 'active'"))
 
 
+def contents(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.read_bytes())
+        for path in Path(folder).rglob("*")
+        if path.is_file()
+    }
+
+
+def test_an_interrupted_run_on_an_empty_store_keeps_the_committed_results(lab):
+    write_suite({"x": {"script": "while Path('stall').exists(): time.sleep(0.1)"}})
+    compute()
+    shutil.copytree(WORKFLOW_ROOT / "results/reference/tables", "results/suite/tables")
+    for name in ("results.jsonl", "metrics.csv"):
+        shutil.copy(WORKFLOW_ROOT / "results/reference" / name, "results/suite")
+    shutil.rmtree("results/store")
+    before, fitted = contents("results/suite"), len(fits())
+    run("--dry-run")
+    assert "has not been run here" in call(*TIMESURL, "report", "--suite=suite.yaml", ok=False)
+    Path("stall").touch()
+    process = start(*TIMESURL, "run", "--suite=suite.yaml")
+    try:
+        wait_for(lambda: len(fits()) > fitted, process)
+        os.killpg(process.pid, signal.SIGINT)
+        process.wait(timeout=300)
+    finally:
+        kill(process)
+    assert "that the store" in call(*TIMESURL, "report", "--suite=suite.yaml", ok=False)
+    assert before.items() <= contents("results/suite").items()
+
+
 def test_odd_names_stay_text_and_only_what_is_lost_is_redone(lab):
     name, folder = "=a <b> 'c\" 5%_$(touch hacked)", "re sults '$(touch hacked)' #1"
     section = {"datasets": [name], "methods": [name]}
@@ -58,6 +99,9 @@ def test_odd_names_stay_text_and_only_what_is_lost_is_redone(lab):
     outputs, tracked = Path(folder) / "suite", mlflow_runs()
     assert metrics(outputs)[["dataset", "method"]].values.tolist() == [[f"'{name}"] * 2]
     assert "Yahoo S5 is not available: request access" in (outputs / "tables/table4.md").read_text()
+    before = contents(folder)
+    assert "Nothing to be done" in run(f"--results={folder}", "--dry-run")
+    assert contents(folder) == before
     assert "Nothing to be done" in run(f"--results={folder}")
     Path("mlflow.db").unlink()
     run(f"--results={folder}")
@@ -88,7 +132,11 @@ def test_a_live_run_keeps_its_lock_and_a_dead_one_does_not(lab):
     first = start(*SNAKEMAKE, "--cores=1", "--config", "suite=suite.yaml")
     try:
         wait_for(fits, first)
-        assert "another run is live" in run(ok=False) and first.poll() is None
+        Path("elsewhere").mkdir()
+        with chdir("elsewhere"):
+            options = ["--suite=../suite.yaml", "--results=../results"]
+            assert "another run is live" in call(*TIMESURL, "run", *options, ok=False, PYTHONPATH="..")
+        assert first.poll() is None
     finally:
         kill(first)
     Path("go").touch()
@@ -137,21 +185,23 @@ def test_a_full_disk_is_named_and_a_rerun_finishes(lab):
 
 
 def test_a_preempted_pretraining_resumes_to_the_same_weights(lab):
+    Path("counted.py").write_text(COUNTED)
     Path("suite.yaml").write_text(
-        "methods: {timesurl: {params: {n_steps: 150}, cost: {fixed: 100, pretrains: true}}}\n"
-        f"datasets: {DATASETS}\nclassification: {{datasets: [a]}}"
+        "methods: {m: {class: counted.Counted, params: {n_steps: 30}, cost: {fixed: 100, pretrains: true}}}\n"
+        f"datasets: {DATASETS}\nclassification: {{datasets: [a], methods: [m]}}"
     )
-    run("--results=calm", "--until=pretrain")
-    process = start(*TIMESURL, "run", "--suite=suite.yaml", TIMESURL_SNAPSHOT_SECONDS="0")
+    process = start(*TIMESURL, "run", "--suite=suite.yaml", TIMESURL_SNAPSHOT_SECONDS="0", STALL_AT="20")
     try:
-        wait_for(lambda: list(Path("results/store/snapshots").glob("[!.]*")), process)
+        wait_for(lambda: len(fits()) == 20, process)
     finally:
         kill(process)
     assert not Path("results/store/checkpoints").exists()
     run("--until=pretrain")
+    assert len(fits()) == 30 + 1  # only the step that was cut off is taken twice
+    assert not list(Path("results/store/snapshots").glob("[!.]*"))
+    compute(results="calm")
     calm, resumed = (next(Path(f"{top}/store/checkpoints").iterdir()) for top in ("calm", "results"))
     assert calm.read_bytes()[-(10**6) :] == resumed.read_bytes()[-(10**6) :]
-    assert not list(Path("results/store/snapshots").glob("[!.]*"))
 
 
 def test_the_documented_example_runs(lab):

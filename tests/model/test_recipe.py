@@ -7,12 +7,12 @@ import torch
 from baselines.ts2vec import TS2Vec
 from tests.model import literal
 from timesurl import TimesURL
-from timesurl.bench.schema import ABLATIONS
 from timesurl.bench.suite import Methods
 from timesurl.model import augment, losses, objective
 from timesurl.model.causal import causal_vectors
 from timesurl.model.encoder import Crop, DilatedEncoder
 from timesurl.model.windows import Windows
+from timesurl.tasks.table import TASKS
 
 CPU = torch.device("cpu")
 
@@ -169,7 +169,7 @@ def spied_step(model, batch, monkeypatch):
 
 
 @pytest.mark.parametrize("shared_pass", [False, True])
-@pytest.mark.parametrize("name", [*ABLATIONS, "ts2vec"])
+@pytest.mark.parametrize("name", [*TASKS["ablation"].methods, "ts2vec"])
 def test_each_ablation_removes_exactly_its_part(name, shared_pass, monkeypatch):
     model = TS2Vec() if name == "ts2vec" else TimesURL(shared_pass=shared_pass, **Methods({}).params(name))
     step, result, seen = spied_step(model, with_gaps(3, 24, 2), monkeypatch)
@@ -206,7 +206,7 @@ def test_each_ablation_removes_exactly_its_part(name, shared_pass, monkeypatch):
 
 def test_ablations_change_no_other_setting():
     methods = Methods({})
-    for name in ABLATIONS[1:]:
+    for name in TASKS["ablation"].methods[1:]:
         changed = methods.params(name)
         assert methods.params(name, task="anomaly") == methods.params("timesurl", task="anomaly") | changed
         assert len(changed) == (2 if name == "timesurl-no-universum" else 1)

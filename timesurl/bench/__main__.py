@@ -14,7 +14,7 @@ def main(stage: str, plan_file: str, name: str = "") -> None:
 
         download(plan, name)
     elif stage in ("pretrain", "evaluate"):
-        from timesurl.bench.runner import run_job
+        from timesurl.bench.supervisor import run_job
 
         run_job(plan, name)
     else:

@@ -8,16 +8,17 @@ from timesurl.bench.progress import CellState
 from timesurl.bench.store import Store
 from timesurl.bench.tracking import ID_TAG, MlflowClient, run_metrics, tracked_runs
 from timesurl.errors import TimesURLError
-from timesurl.results import ILLUSTRATED, CellResult, SuiteResults
+from timesurl.results import CellResult, SuiteResults
+from timesurl.tasks.illustrated import ILLUSTRATED
 
-LIBRARIES = ("timesurl", "torch", "numpy", "scikit-learn", "aeon", "snakemake", "mlflow")
+LIBRARIES = ("timesurl", "snakemake", "mlflow")  # those that computed a score are in its record
 
 
 def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> SuiteResults:
     runs = {
         run.data.tags[ID_TAG]: run for run in tracked_runs(client, plan.name) if run.info.status == "FINISHED"
     }
-    pretrainings, cells = Store(plan.results).pretrainings, []
+    store, cells = Store(plan.results), []
     for state in states:
         cell, record = state.cell, state.record
         names = (cell.task, state.dataset, cell.method, cell.seed)
@@ -29,7 +30,7 @@ def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> Suit
         if state.id not in runs:
             raise TimesURLError(f"MLflow has no run for {names}; `timesurl report` copies it in and reports")
         metrics = run_metrics(runs[state.id])
-        fitted = pretrainings.get(record["pretraining"]) or {}
+        fitted = store.pretrainings.get(record["pretraining"]) or {}
         clock = "cpu_seconds" if record["device"] == "cpu" else "seconds"  # busy neighbours do not count
         cells.append(
             CellResult(
@@ -40,6 +41,10 @@ def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> Suit
                 example=record["example"],
                 curves=fitted.get("curves", {}) if state.dataset in ILLUSTRATED else {},
                 params=cell.params,
+                key=state.key,
+                steps_capped=cell.steps_capped,
+                versions=record.get("versions", {}) | fitted.get("versions", {}),
+                hardware=fitted.get("hardware") or record.get("hardware", ""),
                 seconds=round(sum(part.get(clock, 0) for part in (record, fitted)), 3),
                 peak_memory_mb=max(record["peak_memory_mb"], fitted.get("peak_memory_mb", 0)),
                 **{
@@ -52,5 +57,10 @@ def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> Suit
         cells=cells,
         groups={data.name: data.group for data in plan.datasets.values()},
         provenance={"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        data_notes={
+            data.name: note
+            for key, data in plan.datasets.items()
+            if (note := (store.fingerprints.get(key) or {}).get("note"))
+        },
         **plan.report,
     )

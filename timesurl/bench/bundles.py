@@ -3,13 +3,18 @@
 Cells that use one pretraining stay together, so it happens once. Short ones share a job, and with it the
 imports and the wait in the queue. A long pretraining is a job of its own, which its evaluations wait for.
 A data set that must be downloaded shares no job with another, which its failure would hold back.
+Work that may outlast the time limit becomes a chain of jobs, each continuing where the last one stopped.
 """
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from timesurl.bench.costs import estimate, size_of
-from timesurl.bench.plan import Cell, Data, Job, digest
+from timesurl.bench.costs import SECONDS_PER_VALUE, estimate, shape_of
+from timesurl.bench.plan import Cell, Data, Job, Limits, digest
+from timesurl.bench.requests import MARGIN, first_memory_mb, first_minutes, limits_for, working_seconds
 from timesurl.bench.schema import Cost
 from timesurl.data.builtin.catalogue import CATALOGUE
 from timesurl.data.builtin.locations import locate
@@ -19,51 +24,95 @@ LONGEST_BUNDLE_SECONDS = 3600
 FEWEST_JOBS = 16
 
 
-def bundle(cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost]) -> dict[str, Job]:
-    sizes = {key: size_of(data) for key, data in datasets.items()}
+def bundle(
+    cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost], limits: dict[str, Limits]
+) -> dict[str, Job]:
+    units = list(_units(cells, datasets, costs))
+    total = sum(fit.seconds + score.seconds for fit, score in units)
+    absent = absent_data(datasets)
+    jobs: dict[str, Job] = {}
+
+    def add(job: Job) -> str:
+        """Return the name of the job that finishes this work."""
+        name, after = digest(job.stage, [vars(cells[index]) for index in job.cells]), job.after
+        for number, part in enumerate(_parts(job, limits_for(limits, job))):
+            jobs[digest(name, number)[:12]], after = replace(part, after=after), digest(name, number)[:12]
+        return after
+
+    def downloads(job: Job) -> set[str]:
+        return absent & {key for index in job.cells for key in (cells[index].data, cells[index].source)}
+
+    shared: dict[bool, Job] = {}  # the bundle being filled, without and with a GPU
+    for fit, score in units:
+        budget = min(max(total / FEWEST_JOBS, SHORTEST_JOB_SECONDS), LONGEST_BUNDLE_SECONDS)
+        if minutes := limits_for(limits, fit).minutes:
+            budget = min(budget, working_seconds(minutes) / MARGIN)
+        whole = replace(score, seconds=fit.seconds + score.seconds, disk_mb=fit.disk_mb)
+        if fit.seconds > budget and costs[cells[fit.cells[0]].method].pretrains:
+            add(replace(score, after=add(fit)))
+        elif whole.seconds > budget:
+            add(whole)
+        else:
+            last = shared.pop(whole.gpu, None)
+            if last and (last.seconds + whole.seconds > budget or downloads(last) != downloads(whole)):
+                add(last)
+            elif last:
+                whole = _joined(last, whole)
+            shared[whole.gpu] = whole
+    for job in shared.values():
+        add(job)
+    return jobs
+
+
+def absent_data(datasets: dict[str, Data]) -> set[str]:
+    """The ids of the sets that must be downloaded."""
+    return {
+        key
+        for key, data in datasets.items()
+        if data.group != "own"
+        and not data.unavailable
+        and not locate(CATALOGUE[data.name], Path(data.spec["folder"]))
+    }
+
+
+def _units(cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost]) -> Iterator[tuple[Job, Job]]:
+    """For each fit, that fit and the scoring of its cells."""
+    shapes = {key: shape_of(data) for key, data in datasets.items()}
     groups = defaultdict(list)
     for index, cell in enumerate(cells):
         if not datasets[cell.data].unavailable:
             # A forecaster's horizons share nothing.
-            groups[cell.source, digest(cell.pretraining, cell.options.get("horizons"))].append(index)
-    units = []
-    for _, members in sorted(groups.items()):
-        group = [cells[index] for index in members]
-        parts = [estimate(cell, sizes[cell.source], sizes[cell.data], costs[cell.method]) for cell in group]
-        memory = max(part.memory_mb for part in parts)
-        units.append((members, parts[0].fit_seconds, sum(part.score_seconds for part in parts), memory))
-    total = sum(fit + score for _, fit, score, _ in units)
-    budget = min(max(total / FEWEST_JOBS, SHORTEST_JOB_SECONDS), LONGEST_BUNDLE_SECONDS)
-    jobs: dict[str, Job] = {}
+            fit = digest(cell.identity(with_readout=False), cell.options.get("horizons"), cell.gpu)
+            groups[cell.source, fit].append(index)
+    for (source, _), members in sorted(groups.items()):
+        # Table 5's first row is Table 1's result, and is computed once.
+        group = {
+            digest(cell.data, cell.definition.protocol, cell.params, cell.options): cell
+            for cell in (cells[index] for index in members)
+        }.values()
+        parts = [estimate(cell, shapes[source], shapes[cell.data], costs[cell.method]) for cell in group]
+        memory, gpu = first_memory_mb(max(part.memory_mb for part in parts)), cells[members[0]].gpu
+        reading = SECONDS_PER_VALUE * shapes[source].points * shapes[source].channels
+        yield (
+            Job("pretrain", members, "", parts[0].fit_seconds, memory, gpu, disk_mb=parts[0].checkpoint_mb),
+            Job("evaluate", members, "", reading + sum(part.score_seconds for part in parts), memory, gpu),
+        )
 
-    def add(job: Job) -> str:
-        name = digest(job.stage, [vars(cells[index]) for index in job.cells])[:12]
-        jobs[name] = job
-        return name
 
-    absent = {
-        key
-        for key, data in datasets.items()
-        if data.group != "own" and not locate(CATALOGUE[data.name], Path(data.spec["folder"]))
-    }
+def _joined(first: Job, second: Job) -> Job:
+    return replace(
+        first,
+        cells=first.cells + second.cells,
+        seconds=first.seconds + second.seconds,
+        memory_mb=max(first.memory_mb, second.memory_mb),
+        disk_mb=first.disk_mb + second.disk_mb,
+    )
 
-    def downloads(members: list[int]) -> set[str]:
-        return absent & {key for index in members for key in (cells[index].data, cells[index].source)}
 
-    shared = empty = Job("evaluate", [], "", 0.0, 0)
-    for members, fit, score, memory in units:
-        if fit > budget and costs[cells[members[0]].method].pretrains:
-            add(Job("evaluate", members, add(Job("pretrain", members, "", fit, memory)), score, memory))
-            continue
-        if fit + score > budget:
-            add(Job("evaluate", members, "", fit + score, memory))
-            continue
-        full = shared.seconds + fit + score > budget
-        if shared.cells and (full or downloads(shared.cells) != downloads(members)):
-            add(shared)
-            shared = empty
-        memory = max(shared.memory_mb, memory)
-        shared = Job("evaluate", shared.cells + members, "", shared.seconds + fit + score, memory)
-    if shared.cells:
-        add(shared)
-    return jobs
+def _parts(job: Job, limits: Limits) -> list[Job]:
+    minutes = first_minutes(job.seconds)
+    if limits.minutes is None or minutes <= limits.minutes:
+        return [replace(job, minutes=minutes)]
+    count = max(1, math.ceil(MARGIN * job.seconds / working_seconds(limits.minutes)))
+    part = replace(job, seconds=job.seconds / count, minutes=limits.minutes, disk_mb=job.disk_mb / count)
+    return [replace(part, continued=number + 1 < count) for number in range(count)]

@@ -1,16 +1,18 @@
 """A data set's fingerprint: a hash of its content as read, so that saving a file anew changes nothing."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from timesurl.bench.plan import FILE_KEYS, Data, Plan, digest
-from timesurl.bench.source import code_hash
-from timesurl.bench.store import Store
+from timesurl.bench.revisions import code_hash
+from timesurl.bench.store import Record, Store
 from timesurl.data.builtin.catalogue import CATALOGUE, Kind
 from timesurl.data.builtin.download import ensure
 from timesurl.data.builtin.locations import locate
+from timesurl.errors import TimesURLError
 
 if TYPE_CHECKING:
     from timesurl.data.sets import DataSet
@@ -66,10 +68,38 @@ def download(plan: Plan, key: str) -> None:
     data = plan.datasets[key]
     if data.group != "own":
         ensure(data.name, Path(data.spec["folder"]))
-    before = stamp(data)
-    Store(plan.results).fingerprints.put(key, {"stamp": before, "content": fingerprint(read_data(data))})
+    Store(plan.results).fingerprints.put(key, _examine(data))
+
+
+def _examine(data: Data) -> Record:
+    from timesurl.data.builtin.load import differences
+
+    before, dataset = stamp(data), read_data(data)
+    note = "" if data.group == "own" else differences(data.name, dataset)
+    return {"stamp": before, "content": fingerprint(dataset), "note": note}
 
 
 def known_fingerprints(plan: Plan) -> dict[str, str]:
     shelf = Store(plan.results).fingerprints
     return {key: record["content"] for key in plan.available if (record := shelf.get(key))}
+
+
+def current_fingerprints(plan: Plan, store: bool) -> dict[str, str]:
+    """The known fingerprints, renewed where the files or their reader have changed since.
+
+    A set that can no longer be read loses its fingerprint, so the `download` stage tries it and says why.
+    """
+    shelf, found = Store(plan.results).fingerprints, {}
+    for key in plan.available:
+        record = shelf.get(key)
+        if record and record.get("stamp") != stamp(plan.datasets[key]):
+            record = None
+            with suppress(TimesURLError):
+                record = _examine(plan.datasets[key])
+            if store and record:
+                shelf.put(key, record)
+        if record:
+            found[key] = record["content"]
+        elif store:
+            shelf.discard(key)
+    return found

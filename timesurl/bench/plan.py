@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from timesurl.errors import InputError
 from timesurl.files import atomic
+from timesurl.tasks.table import TASKS, Task
 
 VIEWS = "timesurl.tasks.views"
 FILE_KEYS = ("train", "test", "train_labels", "test_labels", "path")  # of an own data set
@@ -33,7 +34,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Cell:
-    task: str  # the suite section
+    task: str
     data: str  # the id of the data set that is scored
     source: str  # the id of the data set that an encoder is pretrained on
     method: str
@@ -41,61 +42,117 @@ class Cell:
     params: dict[str, Any]
     seed: int
     options: dict[str, Any]  # for the protocol's `evaluate`
+    gpu: bool = False
+    readout_params: list[str] = field(default_factory=list)  # those of `params` that pretraining never reads
+    files: dict[str, str] = field(default_factory=dict)  # that `params` name -> the hash of their content
+    steps_capped: list[int] = field(default_factory=list)  # [`n_steps`, the budget], where a cap set it
 
     @property
-    def protocol(self) -> str:
-        return "classification" if self.task in ("ablation", "transfer") else self.task
-
-    @property
-    def evaluator(self) -> str:
-        return f"timesurl.tasks.{self.protocol}"
+    def definition(self) -> Task:
+        return TASKS[self.task]
 
     @property
     def view(self) -> dict[str, Any]:
         """The options that change what pretraining is given."""
-        keys = {"forecasting": ["multivariate"], "anomaly": ["validation"]}.get(self.task, [])
-        return {key: self.options[key] for key in keys}
+        return {
+            key: self.options[key] for key, option in self.definition.options.items() if option.changes_view
+        }
 
     @property
-    def pretraining(self) -> list[Any]:
-        """All that defines the fitted encoder, but for code and data."""
-        return [self.path, self.params, self.seed, self.protocol, self.view]
+    def readout(self) -> str:
+        return f"{self.path}:{self.definition.hook}"
+
+    @property
+    def pieces(self) -> list[str]:
+        """The code that its numbers depend on."""
+        return [self.path, VIEWS, self.definition.module, self.readout]
+
+    def identity(self, with_readout: bool) -> list[Any]:
+        """All that defines the fitted method, but for code and data."""
+        params = {k: v for k, v in self.params.items() if with_readout or k not in self.readout_params}
+        return [self.path, self._by_content(params), self.seed, self.definition.view, self.view]
+
+    def _by_content(self, value: Any) -> Any:
+        if not self.files:
+            return value
+        if isinstance(value, dict):
+            return {key: self._by_content(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._by_content(item) for item in value]
+        return {"file": Path(value).name, "sha256": self.files[value]} if value in self.files else value
 
 
 @dataclass(frozen=True)
 class Job:
     stage: str  # "pretrain" or "evaluate"
     cells: list[int]  # positions in the plan
-    after: str  # the pretraining job that it waits for, if any
-    seconds: float
+    after: str  # the job that it waits for, if any
+    seconds: float  # estimated
     memory_mb: int
+    gpu: bool = False
+    minutes: int = 0  # asked for at the first attempt
+    continued: bool = False  # whether it stops when its time is up, and leaves the rest to the next job
+    disk_mb: float = 0.0  # that its checkpoints will take
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that a job may ask for. None is no limit."""
+
+    minutes: int | None = None
+    memory_mb: int | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
     name: str
-    results: str
+    results: str  # not written: a plan belongs to the folder that it is read from
     device: str
     datasets: dict[str, Data]  # by id
     cells: list[Cell]
     jobs: dict[str, Job]
-    code: dict[str, str]  # class or module -> the hash of its code when the plan was made
+    code: dict[str, str]  # a piece of code -> its revision when the plan was made
     report: dict[str, Any]  # the fields of `SuiteResults` that come from the suite file
+    suite: str = ""  # its file, as `settings.suite_identity` names it
+    former_code: dict[str, str] = field(default_factory=dict)  # the revisions that have another spelling
+    limits: dict[str, Limits] = field(default_factory=dict)  # for "cpu" and "gpu" jobs
+    slurm: dict[str, dict[str, str]] = field(default_factory=dict)  # their account and partition
 
     @property
     def folder(self) -> Path:
         return Path(self.results) / self.name
 
-    def checkpoint_key(self, cell: Cell, fingerprints: dict[str, str]) -> str:
-        return digest(cell.pretraining, self.code[cell.path], self.code[VIEWS], fingerprints[cell.source])
+    def checkpoint_keys(self, cell: Cell, fingerprints: dict[str, str]) -> list[str]:
+        """A new result is stored under the first key. One that is found under any of them counts."""
+        return [self._fitted(cell, fingerprints, code, with_readout=False) for code in self._spellings(cell)]
 
-    def record_key(self, cell: Cell, fingerprints: dict[str, str]) -> str:
-        fitted = self.checkpoint_key(cell, fingerprints)
-        return digest(fitted, self.code[cell.evaluator], fingerprints[cell.data], cell.options)
+    def record_keys(self, cell: Cell, fingerprints: dict[str, str]) -> list[str]:
+        return [
+            digest(
+                self._fitted(cell, fingerprints, code, with_readout=True),
+                code[cell.definition.module] + code[cell.readout],
+                fingerprints[cell.data],
+                cell.options,
+            )
+            for code in self._spellings(cell)
+        ]
+
+    def _fitted(
+        self, cell: Cell, fingerprints: dict[str, str], code: dict[str, str], with_readout: bool
+    ) -> str:
+        return digest(cell.identity(with_readout), code[cell.path], code[VIEWS], fingerprints[cell.source])
+
+    def _spellings(self, cell: Cell) -> list[dict[str, str]]:
+        code = {piece: self.code.get(piece, "") for piece in cell.pieces}
+        former = {piece: self.former_code.get(piece, code[piece]) for piece in code}
+        return [code] if former == code else [code, former]
 
     def job_data(self, job: str) -> list[str]:
         cells = [self.cells[index] for index in self.jobs[job].cells]
         return sorted({data for cell in cells for data in (cell.data, cell.source)})
+
+    def label(self, cell: Cell) -> str:
+        return f"{cell.task} of {self.datasets[cell.data].name} with {cell.method}, seed {cell.seed}"
 
     @property
     def available(self) -> list[str]:
@@ -103,10 +160,11 @@ class Plan:
 
     def write(self, path: Path) -> None:
         with atomic(path) as scratch:
-            scratch.write_text(json.dumps(self, default=vars))
+            scratch.write_text(json.dumps(vars(self) | {"results": ""}, default=vars))
 
     @classmethod
     def read(cls, path: Path) -> "Plan":
+        """`path` is `<results>/<suite>/work/plan.json`."""
         if not path.exists():
             raise InputError(
                 f"{path.parents[1]}: this suite has not been run here; start it with `timesurl run`"
@@ -116,6 +174,7 @@ class Plan:
             plan["datasets"] = {key: Data(**data) for key, data in plan["datasets"].items()}
             plan["cells"] = [Cell(**cell) for cell in plan["cells"]]
             plan["jobs"] = {key: Job(**job) for key, job in plan["jobs"].items()}
-            return cls(**plan)
+            plan["limits"] = {key: Limits(**limits) for key, limits in plan.get("limits", {}).items()}
+            return cls(**plan | {"results": str(path.absolute().parents[2]), "name": path.parents[1].name})
         except (ValueError, TypeError, KeyError) as error:
             raise InputError(f"{path}: cannot be read ({error}); `timesurl run` writes it anew") from None

@@ -1,48 +1,57 @@
 """From a suite to its cells. No data is read, and no method is imported."""
 
+import json
+import os
 from collections.abc import Iterator
-from itertools import product
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from timesurl.bench.bundles import bundle
-from timesurl.bench.plan import FILE_KEYS, VIEWS, Cell, Data, Plan
-from timesurl.bench.schema import Forecasting, Suite, Transfer
+from timesurl.bench.check import Cluster
+from timesurl.bench.costs import capped_steps, estimate, shape_of
+from timesurl.bench.plan import FILE_KEYS, Cell, Data, Plan
+from timesurl.bench.revisions import other_spelling, revision
+from timesurl.bench.schema import Method
 from timesurl.bench.settings import Settings, suite_file
-from timesurl.bench.source import check_class, code_hash, search_working_folder
+from timesurl.bench.signatures import check_class, parameters, readout_params
+from timesurl.bench.source import search_working_folder
+from timesurl.bench.store import file_hash
 from timesurl.bench.suite import Methods, read_suite
 from timesurl.data.builtin.catalogue import CATALOGUE, archive, unavailable
 from timesurl.errors import InputError, unknown
 from timesurl.published import published_methods
+from timesurl.tasks.table import TASKS, Task
 
-_KINDS = {"forecasting": "long", "imputation": "long", "anomaly": "anomaly"}
 _DEFAULT_HORIZONS = CATALOGUE["ETTh1"].horizons
 
 
-def make_plan(settings: Settings) -> Plan:
+def make_plan(settings: Settings, cluster: Cluster | None = None) -> Plan:
     path = suite_file(settings.suite)
     suite = read_suite(path)
     search_working_folder()
     try:
-        return _Planner(suite, settings).plan()
+        return _Planner(suite, settings).plan(cluster or Cluster(settings, on_slurm=False))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 class _Planner:
-    def __init__(self, suite: Suite, settings: Settings) -> None:
+    def __init__(self, suite: Any, settings: Settings) -> None:
         self.suite, self.settings, self.methods = suite, settings, Methods(suite.methods)
         self.datasets: dict[str, Data] = {}
+        self.named_files = cache(_checked_files)
         for name in suite.datasets.keys() & {*CATALOGUE, "UCR", "UEA"}:
             raise InputError(f"datasets.{name}: a built-in data set has this name; give yours another")
+        for name, method in suite.methods.items():
+            for dataset in method.dataset_params.keys() - {*CATALOGUE, *suite.datasets}:
+                message = unknown("data set", dataset, [*CATALOGUE, *suite.datasets])
+                raise InputError(f"methods.{name}.dataset_params: {message}")
 
-    def plan(self) -> Plan:
+    def plan(self, cluster: Cluster) -> Plan:
         sections = self.suite.sections()
-        cells = [cell for task, section in sections.items() for cell in self._cells(task, section)]
-        for path, params in {(cell.path, tuple(cell.params)) for cell in cells}:
-            check_class(path, list(params))
-            for name in {"random_state", "device"} & set(params):
-                raise InputError(f"{path}: the run sets `{name}`, from `seeds` and `device`; remove it")
+        cells = [cell for task, section in sections.items() for cell in self._cells(TASKS[task], section)]
         published = self.suite.classification.published if self.suite.classification else []
         for name in set(published) - set(published_methods()):
             raise InputError(unknown("published method", name, published_methods()))
@@ -50,11 +59,13 @@ class _Planner:
         tuning = read_suite(suite_file("dev")).sections()["classification"].datasets
         report = {
             "overrides": {name: changed for name in names if (changed := self.methods.overrides(name))},
-            "options": {task: _options(section) for task, section in sections.items()},
+            "options": {task: _options(TASKS[task], section) for task, section in sections.items()},
             "published": published,
             "tuning_sets": tuning,
         }
-        code = {VIEWS, *(cell.path for cell in cells), *(cell.evaluator for cell in cells)}
+        code = {
+            piece: revision(piece) for piece in sorted({piece for cell in cells for piece in cell.pieces})
+        }
         costs = {name: self.methods.definition(name).cost for name in names}
         return Plan(
             name=self.settings.name,
@@ -62,39 +73,67 @@ class _Planner:
             device=self.settings.device,
             datasets=self.datasets,
             cells=cells,
-            jobs=bundle(cells, self.datasets, costs),
-            code={path: code_hash(path) for path in sorted(code)},
+            jobs=bundle(cells, self.datasets, costs, cluster.limits),
+            code=code,
             report=report,
+            suite=self.settings.suite_identity,
+            former_code={piece: other for piece in code if (other := other_spelling(piece)) != code[piece]},
+            limits=cluster.limits,
+            slurm=cluster.slurm,
         )
 
-    def _cells(self, task: str, section: Any) -> Iterator[Cell]:
-        kind = _KINDS.get(task, "labelled")
-        if isinstance(section, Transfer):
-            sources, targets = self._data(section.sources, kind), self._data(section.targets, kind)
+    def _cells(self, task: Task, section: Any) -> Iterator[Cell]:
+        if task.has_sources:
+            sources, targets = self._data(section.sources, task.kind), self._data(section.targets, task.kind)
             # Each target is also pretrained on itself: the figure without transfer.
             pairs = [(source, target) for target in targets for source in {*sources, target}]
         else:
-            pairs = [(data, data) for data in self._data(section.datasets, kind)]
+            pairs = [(data, data) for data in self._data(section.datasets, task.kind)]
         pairs.sort(key=lambda pair: [list(self.datasets).index(data) for data in pair[::-1]])
-        limits = self._limits(task, section)
+        limits = self._limits(task.name, section)
         for name in dict.fromkeys(section.methods):
             method = self.methods.definition(name)
-            seeds = [0] if method.deterministic else dict.fromkeys(section.seeds or self.suite.seeds)
+            path, seeds = str(method.path), list(dict.fromkeys(section.seeds or self.suite.seeds))
             for source, target in pairs:
                 dataset = self.datasets[source].name
                 if name in limits and dataset not in limits[name]:
                     continue
-                params = self.methods.params(name, dataset, task)
-                variants = [_options(section)]
-                if isinstance(section, Forecasting):
-                    entry = CATALOGUE.get(dataset)
-                    horizons = sorted(
-                        set(section.horizons or (entry.horizons if entry else _DEFAULT_HORIZONS))
+                params = self.methods.params(name, dataset, task.name)
+                files = self.named_files(path, json.dumps(params))
+                gpu = self.settings.device != "cpu" and _uses_gpu(method)
+                cells = [
+                    Cell(
+                        task.name,
+                        target,
+                        source,
+                        name,
+                        path,
+                        params,
+                        0,
+                        options,
+                        gpu,
+                        readout_params(path),
+                        files,
                     )
-                    parts = [[horizon] for horizon in horizons] if method.per_horizon else [horizons]
-                    variants = [variants[0] | {"horizons": part} for part in parts]
-                for seed, options in product(seeds, variants):
-                    yield Cell(task, target, source, name, str(method.path), params, seed, options)
+                    for options in _variants(task, section, method, dataset)
+                ]
+                cells = [self._capped(cell, method) for cell in cells]
+                for seed in [0] if method.deterministic else seeds[: method.max_seeds]:
+                    yield from (replace(cell, seed=seed) for cell in cells)
+
+    def _capped(self, cell: Cell, method: Method) -> Cell:
+        """An own data set's shape is unknown until it is read, and a stated `n_steps` is meant."""
+        data = self.datasets[cell.source]
+        if method.cap_hours is None or data.group == "own" or cell.params.get("n_steps") is not None:
+            return cell
+        if not method.cost.steps or "n_steps" not in (parameters(cell.path) or ["n_steps"]):
+            raise InputError(
+                f"methods.{cell.method}: `cap_hours` needs the parameter `n_steps`, and `steps` and `step` in `cost`"
+            )
+        budget = estimate(cell, shape_of(data), shape_of(data), method.cost)
+        if (steps := capped_steps(budget, method.cap_hours)) is None:
+            return cell
+        return replace(cell, params=cell.params | {"n_steps": steps}, steps_capped=[steps, budget.steps])
 
     def _limits(self, task: str, section: Any) -> dict[str, list[str]]:
         """The data sets of each method that does not run on all of the section's."""
@@ -126,7 +165,7 @@ class _Planner:
             raise InputError(unknown("data set", name, [*CATALOGUE, *self.suite.datasets, "UCR", "UEA"]))
         entry, folder = CATALOGUE[name], Path(self.settings.data).absolute()
         if entry.kind != kind:
-            tasks = [task for task in _KINDS if _KINDS[task] == entry.kind] or ["classification"]
+            tasks = dict.fromkeys(task.protocol for task in TASKS.values() if task.kind == entry.kind)
             raise InputError(f"{name} is a data set for {' and '.join(tasks)}, not for this section")
         return Data(name, kind, entry.group, {"folder": str(folder)}, unavailable(name, folder) or "")
 
@@ -136,5 +175,42 @@ def _expanded(names: list[str]) -> list[str]:
     return [one for name in names for one in archives.get(name, [name])]
 
 
-def _options(section: Any) -> dict[str, Any]:
-    return section.model_dump(include={"multivariate", "validation"})
+def _options(task: Task, section: Any) -> dict[str, Any]:
+    """Those that hold for all of the section's cells."""
+    return section.model_dump(include=task.options.keys() - {"horizons"})
+
+
+def _variants(task: Task, section: Any, method: Method, dataset: str) -> list[dict[str, Any]]:
+    """The options of each cell that a method has on one data set, for one seed."""
+    if "horizons" not in task.options:
+        return [_options(task, section)]
+    entry = CATALOGUE.get(dataset)
+    horizons = sorted(set(section.horizons or (entry.horizons if entry else _DEFAULT_HORIZONS)))
+    parts = [[horizon] for horizon in horizons] if method.per_horizon else [horizons]
+    return [_options(task, section) | {"horizons": part} for part in parts]
+
+
+def _uses_gpu(method: Method) -> bool:
+    """Where the source does not show the class's parameters, it may take a device."""
+    known = parameters(str(method.path))
+    return (known is None or "device" in known) if method.gpu is None else method.gpu
+
+
+def _checked_files(path: str, params_json: str) -> dict[str, str]:
+    """Check a method's parameters, and return the hash of each file that they name."""
+    params = json.loads(params_json)
+    check_class(path, params)
+    for name in {"random_state", "device"} & set(params):
+        raise InputError(f"{path}: the run sets `{name}`, from `seeds` and `device`; remove it")
+    # Unlike `Path.is_file`, this accepts text that is too long for a file's name.
+    return {
+        text: file_hash(Path(text)) for text in _texts(params) if os.path.isfile(os.path.expanduser(text))
+    }  # noqa: PTH111, PTH113
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

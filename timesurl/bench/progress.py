@@ -27,25 +27,25 @@ class CellState:
         return digest(self.key, self.cell.task, self.dataset, self.source, self.cell.method)
 
 
-def cell_states(plan: Plan) -> list[CellState]:
-    store, fingerprints = Store(plan.results), known_fingerprints(plan)
-    states = []
+def cell_states(plan: Plan, fingerprints: dict[str, str] | None = None) -> list[CellState]:
+    store, states = Store(plan.results), []
+    fingerprints = known_fingerprints(plan) if fingerprints is None else fingerprints
     for cell in plan.cells:
         data, key = plan.datasets[cell.data], ""
         record: Record | None
         if data.unavailable:
             record = {"status": "unavailable", "reason": data.unavailable}
         elif cell.data in fingerprints and cell.source in fingerprints:
-            key = plan.record_key(cell, fingerprints)
-            record = store.records.get(key) or store.attempts.get(key)
+            keys = plan.record_keys(cell, fingerprints)
+            key, record = store.records.first(keys) or (keys[0], store.attempts.get(keys[0]))
         else:
             record = {"status": "pending", "reason": "Its data set has not been downloaded and read."}
         record = record or {"status": "pending", "reason": "It has not run yet."}
-        source = plan.datasets[cell.source].name if cell.task == "transfer" else ""
+        source = plan.datasets[cell.source].name if cell.definition.has_sources else ""
         states.append(CellState(cell, data.name, source, record["status"], key, record))
     return states
 
 
 def state_hash(plan: Plan, states: list[CellState]) -> str:
     """Changes whenever the report would."""
-    return digest(plan.report, [(state.id, state.record) for state in states])
+    return digest(plan.report, [(state.id, state.record, state.cell.steps_capped) for state in states])

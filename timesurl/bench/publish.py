@@ -7,7 +7,10 @@ from timesurl.bench.aggregate import aggregate
 from timesurl.bench.driver import tracked_state
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import cell_states
+from timesurl.bench.store import Store
+from timesurl.errors import TimesURLError
 from timesurl.files import atomic
+from timesurl.results import SuiteResults
 
 
 def track_suite(plan: Plan) -> int:
@@ -26,5 +29,35 @@ def write_results(plan: Plan, track_first: bool = False) -> Path:
     with tracking.connection() as client:
         if track_first:
             tracking.track(client, plan, states)
-        aggregate(client, plan, states).write(path)
+        results = aggregate(client, plan, states)
+    if path.exists():
+        _refuse_to_lose(path, results, Store(plan.results))
+    results.write(path)
     return path
+
+
+def _refuse_to_lose(path: Path, results: SuiteResults, store: Store) -> None:
+    """A score may leave the outputs only if the store still has it."""
+    scored = {(c.task, c.dataset, c.method, c.seed, setting) for c in results.cells for setting in c.metrics}
+    leaving = [
+        cell
+        for cell in SuiteResults.read(path).cells
+        if any((cell.task, cell.dataset, cell.method, cell.seed, one) not in scored for one in cell.metrics)
+    ]
+    if not leaving:
+        return
+    # By content, since a file of format 1 names no keys.
+    kept = {
+        _scores(record.get("data_fingerprint", ""), record.get("seed", 0), record.get("metrics", {}))
+        for shelf in (store.records, store.forgotten)
+        for _, record in shelf.items()
+    }
+    if lost := sum(_scores(cell.data_fingerprint, cell.seed, cell.metrics) not in kept for cell in leaving):
+        raise TimesURLError(
+            f"{path} holds {lost:,} results that the store {store.root} lacks, so it and its tables stay as "
+            "they are. Finish the run, or give it another results folder, or move that file away."
+        )
+
+
+def _scores(fingerprint: str, seed: int, metrics: dict[str, dict[str, float]]) -> tuple[object, ...]:
+    return fingerprint, seed, *sorted(item for values in metrics.values() for item in values.items())

@@ -2,20 +2,25 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    create_model,
+)
+
+from timesurl.tasks.table import TASKS, Task
 
 Names = Annotated[list[str], Field(min_length=1)]
 Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**32, strict=True)]], Field(min_length=1)]
 Params = dict[str, JsonValue]
-
-ABLATIONS = [
-    "timesurl",
-    "timesurl-no-mixing",
-    "timesurl-no-instance-universum",
-    "timesurl-no-temporal-universum",
-    "timesurl-no-universum",
-    "timesurl-no-reconstruction",
-]
+Formula = NonNegativeFloat | Annotated[str, Field(strict=True)]
 
 
 class Strict(BaseModel):
@@ -23,17 +28,18 @@ class Strict(BaseModel):
 
 
 class Cost(Strict):
-    """Core-seconds for one cell: each field multiplies one measure of the data set's size."""
+    """What one cell takes on one core. Each field is a number, or a formula of the data set's shape."""
 
-    fixed: NonNegativeFloat = 1.0
-    window: NonNegativeFloat = 0.0  # training steps x window length
-    window_squared: NonNegativeFloat = 0.0  # training steps x window length squared
-    train: NonNegativeFloat = 0.0  # time steps in the training data
-    every: NonNegativeFloat = 0.0  # time steps in all the data
-    pairs: NonNegativeFloat = 0.0  # training values x test time steps
-    memory_mb: PositiveInt = 2500  # before the data, which are added
-    steps: PositiveInt | None = None  # the default training budget, where it is not TS2Vec's
+    defaults: Params = {}  # of parameters that the formulas use, where the source does not show them
+    let: dict[str, Formula] = {}  # further names for the formulas to use
+    steps: Formula = 0  # of training, where `n_steps` does not set them
+    step: Formula = 0  # seconds for each of those
+    fixed: Formula = 1  # further seconds of fitting
+    score: Formula = 0  # seconds of encoding or predicting
+    memory_mb: Formula = 2500  # before the data and the probe, which are added
+    checkpoint_mb: Formula = 0
     pretrains: bool = False  # whether the fit can be saved, and so be a job of its own
+    direct: bool = False  # whether it does its task itself, with no probe
 
 
 class Method(Strict):
@@ -45,11 +51,14 @@ class Method(Strict):
     removes: str = ""  # the part that an ablation lacks
     params: Params = {}
     long_series_params: Params = {}  # added for forecasting, imputation and anomalies
-    task_params: dict[Literal["forecasting", "imputation", "anomaly"], Params] = {}
+    task_params: dict[str, Params] = {}
     dataset_params: dict[str, Params] = {}
     deterministic: bool = False  # runs once, whatever the seeds
     per_horizon: bool = False  # a slow forecaster, whose horizons are separate cells
-    cost: Cost = Cost(fixed=10, every=1e-4)
+    gpu: bool | None = None  # whether it can use one; by default, whether its class takes a `device`
+    max_seeds: PositiveInt | None = None  # runs with only the first of the suite's seeds
+    cap_hours: PositiveFloat | None = None  # a longer fit gets fewer steps
+    cost: Cost = Cost(fixed=10, score="1e-4 * points")
 
 
 class OwnData(Strict):
@@ -69,49 +78,42 @@ class OwnData(Strict):
     delay: NonNegativeInt | None = None
 
 
-class Task(Strict):
-    methods: Names = ["timesurl"]
+class Section(Strict):
+    """What every task's section has. Its other keys come from the table of tasks."""
+
     seeds: Seeds | None = None  # in place of the suite's
 
 
-class Section(Task):
-    datasets: Names
-    only: dict[str, Names] = {}  # method -> the data sets that it is limited to
+def _section(task: Task) -> type[Section]:
+    fields: dict[str, Any] = {"methods": (Names, list(task.methods))}
+    if task.has_sources:
+        fields |= {"sources": (Names, ...), "targets": (Names, ...)}
+    else:
+        # `only` maps a method to the data sets that it is limited to.
+        fields |= {"datasets": (Names, ...), "only": (dict[str, Names], {})}
+    if task.name == "classification":
+        fields["published"] = (list[str], [])
+    for name, option in task.options.items():
+        fields[name] = (Annotated[option.type, AfterValidator(_counts)], option.default)
+    return create_model(task.name, __base__=Section, **fields)
 
 
-class Classification(Section):
-    published: list[str] = []
+def _counts(value: Any) -> Any:
+    """A list among a task's options holds counts, such as horizons."""
+    if isinstance(value, list) and (not value or min(value) < 1):
+        raise ValueError("give one or more numbers above 0")
+    return value
 
 
-class Ablation(Section):
-    methods: Names = ABLATIONS
-
-
-class LongSection(Section):
-    validation: bool = False
-
-
-class Forecasting(LongSection):
-    horizons: Annotated[list[PositiveInt], Field(min_length=1)] | None = None
-    multivariate: bool = False
-
-
-class Transfer(Task):
-    sources: Names
-    targets: Names
-
-
-class Suite(Strict):
+class _Suite(Strict):
     extends: str | None = None
     seeds: Seeds = [0]
     methods: dict[str, Method] = {}
     datasets: dict[str, OwnData] = {}
-    classification: Classification | None = None
-    ablation: Ablation | None = None
-    forecasting: Forecasting | None = None
-    imputation: LongSection | None = None
-    anomaly: LongSection | None = None
-    transfer: Transfer | None = None
 
     def sections(self) -> dict[str, Any]:
-        return {name: value for name, value in self if isinstance(value, Task)}
+        return {name: value for name, value in self if isinstance(value, Section)}
+
+
+_SECTIONS: dict[str, Any] = {name: (_section(task) | None, None) for name, task in TASKS.items()}
+Suite: Any = create_model("Suite", __base__=_Suite, **_SECTIONS)

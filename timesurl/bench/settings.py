@@ -1,5 +1,7 @@
 """The workflow's configuration keys, and where a run keeps its files."""
 
+import json
+import math
 import os
 import re
 from dataclasses import dataclass, fields
@@ -7,11 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from timesurl.errors import InputError, unknown
+from timesurl.shipped import SUITES
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the workflow inside the package; a checkout has it beside.
-WORKFLOW_ROOT = _PACKAGE if (_PACKAGE / "Snakefile").exists() else _PACKAGE.parent
-SUITES = WORKFLOW_ROOT / "workflow" / "suites"
+_BUILT_IN = "built-in "
 STATE_TAG = "timesurl.state"  # on an MLflow experiment: what was last tracked into it
 
 
@@ -38,6 +38,8 @@ class Settings:
     device: str = "cpu"
     account: str = ""
     partition: str = ""
+    gpu_partition: str = ""
+    max_hours: str = ""
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Settings":
@@ -49,9 +51,29 @@ class Settings:
             raise InputError(f"device must be cpu or cuda, got {settings.device!r}")
         if set("{}") & set(str(settings.folder)):
             raise InputError(f"{settings.folder}: Snakemake reads braces in a path as wildcards; rename it")
+        if settings.max_hours and not 1 <= 60 * _number(settings.max_hours) < math.inf:
+            raise InputError(
+                f"max_hours must be a number of hours, at least a minute, got {settings.max_hours!r}"
+            )
         if settings.name == "store":
             raise InputError(f"{settings.suite}: the results folder keeps the name `store` for itself")
         return settings
+
+    @property
+    def max_minutes(self) -> int | None:
+        return int(round(60 * float(self.max_hours), 6)) if self.max_hours else None
+
+    def slurm_options(self, gpu: bool) -> dict[str, str]:
+        options = {"account": self.account, "partition": (gpu and self.gpu_partition) or self.partition}
+        return {name: value for name, value in options.items() if value}
+
+    @property
+    def suite_identity(self) -> str:
+        """The suite's file, named so that moving or copying the whole project changes nothing."""
+        path = suite_file(self.suite).resolve()
+        if path.is_relative_to(SUITES):
+            return f"{_BUILT_IN}{path.relative_to(SUITES)}"
+        return os.path.relpath(path, self.folder.resolve())
 
     @property
     def name(self) -> str:
@@ -65,6 +87,28 @@ class Settings:
     @property
     def plan_file(self) -> Path:
         return self.folder / "work" / "plan.json"
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def check_owner(settings: Settings) -> None:
+    """Outputs are named after the suite's file, and must not replace those of another with that name."""
+    try:
+        owner, asking = json.loads(settings.plan_file.read_bytes())["suite"], settings.suite_identity
+    except (OSError, ValueError, KeyError):  # no plan yet, or a suite that is asked for by its name alone
+        return
+    other = Path(os.path.normpath(settings.folder.resolve() / owner))
+    if owner != asking and (owner.startswith(_BUILT_IN) or other.is_file()):
+        raise InputError(
+            f"{settings.folder} holds the outputs of another suite of the same name, "
+            f"{owner if owner.startswith(_BUILT_IN) else other}. Rename your file, or give it another results "
+            "folder."
+        )
 
 
 def tracking_uri() -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,13 @@ class Shelf:
             raise InputError(f"{self.path(key)}: record format {version} needs a newer release of timesurl")
         return record if checksum == digest(record) else None
 
+    def first(self, keys: Iterable[str]) -> tuple[str, Record] | None:
+        """The first of these keys that has a record, with that record."""
+        return next(((key, record) for key in keys if (record := self.get(key))), None)
+
+    def items(self) -> Iterator[tuple[str, Record]]:
+        return filter(None, (self.first([path.stem]) for path in self.folder.glob("[!.]*.json")))
+
     def put(self, key: str, record: Record) -> None:
         record = json.loads(json.dumps(record, allow_nan=False))  # as a reader will see it
         stored = {"format_version": FORMAT_VERSION, "checksum": digest(record), "record": record}
@@ -50,13 +58,23 @@ class Store:
         self.attempts = Shelf(self.root / "attempts")  # cells that have failed, or have only started
         self.pretrainings = Shelf(self.root / "pretrainings")
         self.fingerprints = Shelf(self.root / "fingerprints")
+        self.forgotten = Shelf(self.root / "forgotten")  # records that `timesurl forget` has set aside
 
     def checkpoint(self, key: str) -> Path:
         return self.root / "checkpoints" / f"{key}.safetensors"
 
     def snapshot(self, key: str) -> Path:
-        """Where an unfinished training keeps its state."""
-        return self.root / "snapshots" / f"{key}.safetensors"
+        """How the names of the files begin in which unfinished work keeps its state."""
+        return self.root / "snapshots" / key
+
+    def set_aside(self, shelf: Shelf, key: str) -> bool:
+        """Let a result count no longer, without losing it. Return whether there was one."""
+        for path in self.snapshot(key).parent.glob(f"{key}-*"):
+            path.unlink()
+        if record := shelf.get(key):
+            self.forgotten.put(digest(key, record), record)
+        shelf.discard(key)
+        return bool(record)
 
     def has_checkpoint(self, key: str) -> bool:
         record, path = self.pretrainings.get(key), self.checkpoint(key)
@@ -64,5 +82,5 @@ class Store:
 
 
 def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
+    with path.expanduser().open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

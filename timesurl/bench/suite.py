@@ -8,11 +8,12 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from timesurl.bench.plan import FILE_KEYS
-from timesurl.bench.schema import Method, Strict, Suite
-from timesurl.bench.settings import WORKFLOW_ROOT, suite_file
+from timesurl.bench.schema import Cost, Method, Strict, Suite
+from timesurl.bench.settings import suite_file
+from timesurl.bench.signatures import defaults
 from timesurl.errors import InputError, unknown
-
-LONG_SERIES_TASKS = ("forecasting", "imputation", "anomaly")
+from timesurl.shipped import method_definitions
+from timesurl.tasks.table import TASKS
 
 
 class _Loader(yaml.SafeLoader):
@@ -33,7 +34,7 @@ _Loader.add_implicit_resolver(
 )
 
 
-def read_suite(path: Path) -> Suite:
+def read_suite(path: Path) -> Any:
     try:
         suite = Suite.model_validate(_extended(path, ()))
     except ValidationError as error:
@@ -44,8 +45,7 @@ def read_suite(path: Path) -> Suite:
 
 
 def built_in_methods() -> dict[str, Method]:
-    definitions = _mapping(WORKFLOW_ROOT / "workflow" / "methods.yaml")
-    return {name: Method.model_validate(definition) for name, definition in definitions.items()}
+    return {name: Method.model_validate(definition) for name, definition in method_definitions().items()}
 
 
 class Methods:
@@ -61,6 +61,9 @@ class Methods:
                 raise InputError(
                     f"methods.{name} needs a `class`, or: {unknown('method', name, self.built_in)}"
                 )
+        for name, method in own.items():
+            for task in method.task_params.keys() - TASKS.keys():
+                raise InputError(f"methods.{name}.task_params: {unknown('task', task, TASKS)}")
 
     def layers(self, name: str, visited: tuple[str, ...] = ()) -> list[Method]:
         """The definitions that make up a method. Later ones win."""
@@ -72,13 +75,19 @@ class Methods:
         return (self.layers(layers[0].like, (*visited, name)) if layers[0].like else []) + layers
 
     def definition(self, name: str) -> Method:
-        given = {key: getattr(layer, key) for layer in self.layers(name) for key in layer.model_fields_set}
-        return Method.model_construct(**given)
+        layers = self.layers(name)
+        given = {key: getattr(layer, key) for layer in layers for key in layer.model_fields_set}
+        costs = [layer.cost for layer in layers if "cost" in layer.model_fields_set] or [layers[0].cost]
+        cost = {key: getattr(one, key) for one in costs for key in one.model_fields_set}
+        # A method with another class keeps the formulas of the one that it is like, and so needs their names.
+        assumed = {k: v for layer in layers if layer.path for k, v in defaults(layer.path).items()}
+        cost |= {"defaults": assumed | cost.get("defaults", {})}
+        return Method.model_construct(**given | {"cost": Cost.model_construct(**cost)})
 
-    def params(self, name: str, dataset: str = "", task: Any = "classification") -> dict[str, Any]:
+    def params(self, name: str, dataset: str = "", task: str = "classification") -> dict[str, Any]:
         params: dict[str, Any] = {}
         for layer in self.layers(name):
-            params |= layer.params | (layer.long_series_params if task in LONG_SERIES_TASKS else {})
+            params |= layer.params | (layer.long_series_params if TASKS[task].kind != "labelled" else {})
             params |= layer.task_params.get(task, {}) | layer.dataset_params.get(dataset, {})
         return params
 

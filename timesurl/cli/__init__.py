@@ -16,8 +16,9 @@ for name in ("fit", "embed", "classify", "forecast", "impute", "detect"):
     app.command()(getattr(own_files, name))
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_ON)(runs.run)
+app.command(context_settings=_PASS_ON)(runs.check)
 app.command("list")(runs.list_names)
-for command in (runs.status, runs.track, runs.report, runs.ui):
+for command in (runs.status, runs.forget, runs.track, runs.report, runs.ui):
     app.command()(command)
 
 

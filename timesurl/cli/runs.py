@@ -1,6 +1,5 @@
 """Commands on a benchmark run."""
 
-import json
 import os
 import sys
 from collections import Counter
@@ -11,18 +10,17 @@ from typing import Annotated
 import typer
 
 from timesurl.bench.plan import Plan
-from timesurl.bench.settings import (
-    SUITES,
-    WORKFLOW_ROOT,
-    Settings,
-    built_in_suites,
-    tracking_file,
-    tracking_uri,
-)
-from timesurl.errors import InputError
+from timesurl.bench.settings import Settings, built_in_suites, check_owner, tracking_file, tracking_uri
+from timesurl.cli.snakemake import snakemake_arguments
+from timesurl.errors import InputError, TimesURLError
+from timesurl.shipped import SUITES
 
 Suite = Annotated[str, typer.Option(help="A built-in suite's name, or a YAML file.")]
 Results = Annotated[Path, typer.Option(help="The folder of the store and of each suite's outputs.")]
+Data = Annotated[Path, typer.Option(help="Where data sets are, or are downloaded to.")]
+Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+Cores = Annotated[int | None, typer.Option(min=1, help="Jobs at a time. [default: all cores]")]
+Chosen = Annotated[list[str] | None, typer.Option(help="Repeat it for several. [default: all]")]
 
 
 class Listing(StrEnum):
@@ -32,37 +30,66 @@ class Listing(StrEnum):
 
 
 def _plan(suite: str, results: Path) -> Plan:
-    return Plan.read(Settings(suite=suite, results=str(results)).plan_file)
+    settings = Settings(suite=suite, results=str(results))
+    check_owner(settings)
+    return Plan.read(settings.plan_file)
 
 
 def run(
     context: typer.Context,
     suite: Suite = "paper",
-    data: Annotated[Path, typer.Option(help="Where data sets are, or are downloaded to.")] = Path("data"),
+    data: Data = Path("data"),
     results: Results = Path("results"),
-    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
-    cores: Annotated[int | None, typer.Option(min=1, help="Jobs at a time. [default: all cores]")] = None,
+    device: Device = "cpu",
+    cores: Cores = None,
     profile: Annotated[str | None, typer.Option(help="slurm, or a Snakemake profile of your own.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the cells, jobs and hours.")] = False,
 ) -> None:
-    """Run a suite. Further arguments pass to Snakemake."""
+    """Run a suite. Further arguments pass to Snakemake, such as --config account=lab max_hours=4."""
     config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
-    # Snakemake strips a value's outer quotes and reads the rest as YAML. The tag and the last space keep
-    # the quotes inside, so that a name such as 010 or "a #1" stays as it is.
-    entries = [f"{key}=!!str {json.dumps(value, ensure_ascii=False)} " for key, value in config.items()]
-    extra = list(context.args)
-    if "--config" in extra:  # a second --config would replace the first
-        at = extra.index("--config") + 1
-        extra[at:at] = entries
-    else:
-        extra += ["--config", *entries]
-    if profile == "slurm" and not Path(profile).exists():
-        profile = str(WORKFLOW_ROOT / "workflow" / "profiles" / "slurm")
-    # The Snakefile holds a lock that dies with its process. Snakemake's own would outlive a kill.
-    options = [f"--snakefile={WORKFLOW_ROOT / 'Snakefile'}", f"--cores={cores or 'all'}", "--nolock"]
-    options += [f"--profile={profile}"] if profile else []
-    options += ["--dry-run", "--quiet=rules"] if dry_run else []
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *extra, *options])
+    arguments = snakemake_arguments(context.args, config, cores, profile)
+    arguments += ["--dry-run", "--quiet=rules"] if dry_run else []
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *arguments])
+
+
+def check(
+    context: typer.Context,
+    suite: Suite = "paper",
+    data: Data = Path("data"),
+    results: Results = Path("results"),
+    device: Device = "cpu",
+    cores: Cores = None,
+    profile: Annotated[str, typer.Option(help="slurm, your own, or none for this machine.")] = "slurm",
+) -> None:
+    """Say what would stop a run on the cluster. It takes the arguments of `run`, and changes nothing."""
+    from timesurl.bench.driver import examine
+    from timesurl.bench.invocation import Invocation
+
+    config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
+    invocation = Invocation.parse(snakemake_arguments(context.args, config, cores, profile))
+    summary, refusal = examine(Settings.from_config(invocation.defaults | invocation.config), invocation)
+    typer.echo(summary)
+    if refusal:
+        raise TimesURLError(refusal)
+    typer.echo("Nothing was found that would stop the run.")
+
+
+def forget(
+    suite: Suite = "paper",
+    results: Results = Path("results"),
+    task: Chosen = None,
+    dataset: Chosen = None,
+    method: Chosen = None,
+    seed: Annotated[list[int] | None, typer.Option(help="Repeat it for several. [default: all]")] = None,
+) -> None:
+    """Make the next run compute the chosen cells again. Their old records are set aside, not deleted."""
+    from timesurl.bench.forget import forget
+
+    if not (task or dataset or method or seed):
+        raise InputError("choose the cells with --task, --dataset, --method or --seed")
+    chosen = {"task": task, "dataset": dataset, "method": method, "seed": seed}
+    count = forget(_plan(suite, results), **{name: values for name, values in chosen.items() if values})
+    typer.echo(f"Set {count:,} results aside. The next run computes them again.")
 
 
 def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: all three]")] = None) -> None:
@@ -90,17 +117,15 @@ def status(suite: Suite = "paper", results: Results = Path("results")) -> None:
     """Show what is done, what failed and why, and what is pending."""
     from timesurl.bench.progress import cell_states
 
-    states = cell_states(_plan(suite, results))
+    plan = _plan(suite, results)
+    states = cell_states(plan)
     for task in dict.fromkeys(state.cell.task for state in states):
         counts = Counter({"done": 0, "failed": 0, "pending": 0})
         counts.update(state.status for state in states if state.cell.task == task)
         typer.echo(f"{task}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
     for state in states:
         if "log" in state.record:
-            cell = state.cell
-            typer.echo(
-                f"\n{state.status}: {cell.task} of {state.dataset} with {cell.method}, seed {cell.seed}"
-            )
+            typer.echo(f"\n{state.status}: {plan.label(state.cell)}")
             typer.echo(f"  {state.record['reason']}\n  log: {state.record['log']}")
 
 

@@ -1,18 +1,18 @@
-import math
 import sys
 
+from timesurl.bench.requests import request
 from timesurl.bench.store import Store
 
 FOLDER = settings.folder
-WORK = FOLDER / "work"
 LOGS = FOLDER / "logs"
 FINGERPRINTS = Store(plan.results).fingerprints
 # -P: the working folder is searched for modules last, not first.
 PYTHON = [sys.executable, "-P", "-m"]
 # glibc would hand each step's activations back to the kernel, and fault them in again.
 KEEP_FREED_MEMORY = "MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912"
-SLURM = {f"slurm_{key}": value for key in ("account", "partition") if (value := getattr(settings, key))}
-GPU = {"gpu": 1} if settings.device != "cpu" else {}
+
+# Here, because `local-cores` does not limit local rules on a cluster, and `--resources` replaces a profile's.
+workflow.register_resource("downloads", 2)
 
 
 wildcard_constraints:
@@ -33,8 +33,20 @@ def prerequisites(wildcards):
 
 
 def memory_mb(wildcards, attempt):
-    return plan.jobs[wildcards.job].memory_mb * 2 ** (attempt - 1)
+    return request(plan.jobs[wildcards.job], plan.limits, attempt)[1]
 
 
 def minutes(wildcards, attempt):
-    return math.ceil(10 + 3 * plan.jobs[wildcards.job].seconds / 60) * 2 ** (attempt - 1)
+    return request(plan.jobs[wildcards.job], plan.limits, attempt)[0]
+
+
+def gpus(wildcards):
+    return int(plan.jobs[wildcards.job].gpu)
+
+
+def slurm_option(name):
+    return lambda wildcards: plan.slurm["gpu" if gpus(wildcards) else "cpu"].get(name, "")
+
+
+def longest_first(wildcards):
+    return plan.jobs[wildcards.job].minutes

@@ -15,6 +15,8 @@ rule download_dataset:
     log:
         LOGS / "download-{data}.log",
     retries: 0
+    resources:
+        downloads=1,
     shell:
         "{PYTHON:q} timesurl.bench download {settings.plan_file:q} {wildcards.data:q} > {log:q} 2>&1"
 
@@ -30,10 +32,11 @@ for stage in ("pretrain", "evaluate"):
             touch(WORK / f"{stage}-{{job}}.done"),
         log:
             LOGS / f"{stage}-{{job}}.log",
+        priority: longest_first
         threads: 1
         resources:
-            **SLURM,
-            **GPU,
+            **{f"slurm_{name}": slurm_option(name) for name in plan.slurm["cpu"] | plan.slurm["gpu"]},
+            **({"gpu": gpus} if plan.device != "cpu" else {}),
             mem_mb=memory_mb,
             runtime=minutes,
         shell:

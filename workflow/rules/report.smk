@@ -7,7 +7,7 @@ localrules:
     report,
 
 
-# MLflow's database is not an output, because Snakemake deletes outputs before their job runs.
+# Only markers are outputs, because Snakemake deletes outputs before their job runs, and when it fails.
 rule track:
     input:
         [ancient(str(marker(job))) for job in plan.jobs],
@@ -23,7 +23,7 @@ rule aggregate:
     input:
         WORK / "tracked",
     output:
-        FOLDER / "results.jsonl",
+        touch(WORK / "aggregated"),
     log:
         LOGS / "aggregate.log",
     shell:
@@ -32,14 +32,13 @@ rule aggregate:
 
 rule report:
     input:
-        FOLDER / "results.jsonl",
+        WORK / "aggregated",
     output:
-        FOLDER / "report.html",
-        FOLDER / "metrics.csv",
+        touch(WORK / "reported"),
     log:
         LOGS / "report.log",
     shell:
-        "{PYTHON:q} timesurl.report {input:q} > {log:q} 2>&1"
+        "{PYTHON:q} timesurl.report {FOLDER:q}/results.jsonl > {log:q} 2>&1"
 
 
 onerror:

@@ -1,5 +1,5 @@
 # Every table in miniature, on real data that ship inside aeon. The budgets are too small to rank methods.
-extends: paper
+extends: paper-full
 seeds: [0]
 methods:
   timesurl: {params: {n_steps: 40}}

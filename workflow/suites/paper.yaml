@@ -1,31 +1,10 @@
-# Everything in Tables 1-5 and the transfer experiment, with the controls.
-seeds: [0, 1, 2]
-classification:
-  datasets: [UEA, UCR]
-  methods: [
-    timesurl, timesurl-plus, infots, ts2vec, tloss, tnc, tstcc, tst, dtw,
-    untrained, timesurl-plus-untrained, minirocket,
-  ]
-imputation:
-  datasets: [ETTh1, ETTh2, ETTm1]
-  methods: [timesurl, timesurl-plus, infots, ts2vec, untrained, timesurl-plus-untrained, interpolation]
-forecasting:
-  datasets: [ETTh1, ETTh2, ETTm1, Electricity, Weather]
-  methods: [
-    timesurl, timesurl-plus, cost, ts2vec, tnc, informer, logtrans, nbeats, tcn,
-    untrained, timesurl-plus-untrained, last-value, linear,
-  ]
-anomaly:
-  datasets: [Yahoo, KPI]
-  methods: [
-    timesurl, timesurl-plus, ts2vec, spot, dspot, donut, sr,
-    untrained, timesurl-plus-untrained, random,
-  ]
-ablation:
-  datasets: [UEA]
-transfer:
-  sources: [CBF, CinCECGTorso]
-  targets: [
-    Adiac, ArrowHead, Beef, BeetleFly, BirdChicken, Car, CBF, ChlorineConcentration, CinCECGTorso, Coffee,
-  ]
-  methods: [timesurl, timesurl-plus, untrained, timesurl-plus-untrained]
+# Tables 1-5 and the transfer experiment in one night: the slow baselines get one seed, and a cap on their largest fits.
+extends: paper-full
+methods:
+  infots: &slow {max_seeds: 1, cap_hours: 2}
+  tloss: *slow
+  tnc: *slow
+  tstcc: *slow
+  tst: *slow
+  informer: *slow
+  logtrans: *slow

@@ -1,0 +1,105 @@
+"""Running a job's cells in a worker process, so that a crash or the end of the job's time loses no others."""
+
+import os
+import signal
+import time
+from multiprocessing import get_context
+from multiprocessing.connection import Connection, wait
+
+from timesurl.bench.fingerprints import known_fingerprints
+from timesurl.bench.plan import Cell, Plan
+from timesurl.bench.requests import limits_for, snapshot_seconds, working_seconds
+from timesurl.bench.source import search_working_folder
+from timesurl.bench.store import Store
+from timesurl.errors import TimesURLError
+
+UNFINISHED = "Its job is still running, or was killed, perhaps for lack of memory or time."
+
+
+def run_job(plan: Plan, name: str) -> None:
+    search_working_folder()
+    job, store, fingerprints = plan.jobs[name], Store(plan.results), known_fingerprints(plan)
+    deadline = time.monotonic() + working_seconds(job.minutes) if job.continued else None
+    cells = [plan.cells[index] for index in job.cells]
+    waiting = [cell for cell in cells if not store.records.first(plan.record_keys(cell, fingerprints))]
+    waiting = waiting[:1] if job.stage == "pretrain" else waiting
+
+    def key(cell: Cell) -> str:
+        return plan.record_keys(cell, fingerprints)[0]
+
+    # A cell that killed an earlier attempt goes last, so that it cannot keep its neighbours from running.
+    waiting.sort(key=lambda cell: (store.attempts.get(key(cell)) or {}).get("started", 0))
+    log, failures = str(plan.folder / "logs" / f"{job.stage}-{name}.log"), []
+    with _Worker(plan, name) as worker:
+        for cell in waiting:
+            print(f"{job.stage}: {plan.label(cell)}", flush=True)
+            attempt = {"status": "pending", "reason": UNFINISHED, "log": log, "started": time.time()}
+            store.attempts.put(key(cell), attempt)
+            failure = worker.run(cell, deadline)
+            if failure:
+                store.attempts.put(key(cell), attempt | {"status": "failed", "reason": failure})
+                failures.append(f"{plan.label(cell)}: {failure}")
+                continue
+            store.attempts.discard(key(cell))
+            if failure is None:
+                print("This job's time is up. The next one continues from here.", flush=True)
+                return
+    if failures:
+        raise TimesURLError("\n".join([f"{len(failures)} of {len(waiting)} cells failed:", *failures]))
+
+
+class _Worker:
+    """One process serves cell after cell, and keeps its imports and data. A dead one is replaced."""
+
+    def __init__(self, plan: Plan, job: str) -> None:
+        self.plan, self.job, self.context = plan, plan.jobs[job], get_context("fork")
+        self.process = self.context.Process()
+
+    def __enter__(self) -> "_Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.process.is_alive():
+            self.process.kill()  # every file is written whole or not at all
+            self.process.join()
+
+    def run(self, cell: Cell, deadline: float | None) -> str | None:
+        """What went wrong, or "" if nothing did, or None if the time ran out."""
+        if not self.process.is_alive():
+            self.pipe, theirs = self.context.Pipe()
+            self.process = self.context.Process(target=self._serve, args=(theirs,))
+            self.process.start()
+            theirs.close()
+        self.pipe.send(cell)
+        seconds = None if deadline is None else max(0, deadline - time.monotonic())
+        # A method's own child processes would hold the pipes open after its death, so this also polls.
+        while not wait([self.pipe], 1 if seconds is None else min(1, seconds)) and self.process.is_alive():
+            if deadline is not None and time.monotonic() >= deadline:
+                return None
+        try:
+            if self.pipe.poll():
+                return self.pipe.recv()
+        except (EOFError, ConnectionResetError):
+            pass
+        self.process.join()
+        return _death(self.process.exitcode or 0)
+
+    def _serve(self, pipe: Connection) -> None:
+        from timesurl.bench.runner import Runner  # the supervisor itself stays small
+
+        self.pipe.close()
+        minutes = limits_for(self.plan.limits, self.job).minutes or self.job.minutes
+        seconds = float(os.getenv("TIMESURL_SNAPSHOT_SECONDS") or snapshot_seconds(minutes))
+        runner = Runner(self.plan, self.job.stage, seconds)
+        try:
+            while True:
+                pipe.send(runner.run(pipe.recv()))
+        except (EOFError, BrokenPipeError):  # the supervisor was killed
+            return
+
+
+def _death(code: int) -> str:
+    if code >= 0:
+        return f"it ended its process, with exit status {code}"
+    hint = ", as happens when memory runs out" if -code == signal.SIGKILL else ""
+    return f"its process was ended by signal {-code} ({signal.strsignal(-code)}){hint}"
