@@ -4,9 +4,6 @@ The kernels are imported on first use, since loading numba takes a while.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -25,42 +22,24 @@ def has_kernels(x: Tensor, width: int = 0) -> bool:
     return x.dtype in DTYPES and width % LANES == 0
 
 
-class Linear(nn.Linear):
-    panels: dict[torch.dtype, Any] | None = None  # see `fixed_weights`
+def has_products(x: Tensor, width: int) -> bool:
+    """Whether the kernels' matrix products beat torch's. They need whole tiles, and use one thread."""
+    if not has_kernels(x, width):
+        return False
+    from baselines.kernels.simd import FAST_PRODUCTS, ROWS
 
+    return x.dtype in FAST_PRODUCTS and torch.get_num_threads() == 1 and math.prod(x.shape[:-1]) >= ROWS
+
+
+class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         if x.is_cpu and torch.is_autocast_enabled("cpu"):
             x = x.to(torch.get_autocast_dtype("cpu"))
-        if not self._beats_torch(x):
+        if not has_products(x, math.gcd(self.in_features, self.out_features)):
             return affine(x, self.weight.T, self.bias)
         from baselines.kernels import linear
 
-        if self.panels is None or torch.is_grad_enabled():
-            return linear.Linear.apply(x.contiguous(), self.weight, self.bias)
-        if x.dtype not in self.panels:
-            self.panels[x.dtype] = linear.transposed_panels(self.weight, x.dtype)
-        return linear.product(x.contiguous(), self.panels[x.dtype], self.bias)
-
-    def _beats_torch(self, x: Tensor) -> bool:
-        """The kernel uses one thread, whole tiles and no matrix unit."""
-        if not has_kernels(x, math.gcd(self.in_features, self.out_features)):
-            return False
-        from baselines.kernels.simd import FAST_PRODUCTS, ROWS
-
-        return x.dtype in FAST_PRODUCTS and torch.get_num_threads() == 1 and x[..., 0].numel() >= ROWS
-
-
-@contextmanager
-def fixed_weights(network: nn.Module) -> Iterator[None]:
-    """Inside, the weights must not change, and each `Linear` packs its own only once."""
-    layers = [module for module in network.modules() if isinstance(module, Linear)]
-    for layer in layers:
-        layer.panels = {}
-    try:
-        yield
-    finally:
-        for layer in layers:
-            layer.panels = None
+        return linear.Linear.apply(x.contiguous(), self.weight, self.bias)
 
 
 def attention(*parts: Tensor, heads: int, rate: float, visible: Tensor | None = None) -> Tensor:

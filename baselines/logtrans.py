@@ -5,6 +5,8 @@ a time, feeding its means back. The sizes are those that the TS2Vec paper ran; t
 """
 
 import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from baselines.forecaster import Convolution, NeuralForecaster, fill_forward
-from baselines.layers import Linear, add_dropout, fixed_weights, has_kernels
+from baselines.layers import Linear, add_dropout, has_kernels, has_products
 from timesurl.errors import InputError
 from timesurl.model.trainer import Batches
 
@@ -22,12 +24,14 @@ MIN_DEVIATION = 1e-2
 # Minute, hour and weekday. With a year or two of data, the slower channels only name the training dates.
 CALENDAR_CHANNELS = 3
 
+Step = Callable[[Tensor], Tensor]
+
 
 class LogTrans(NeuralForecaster):
     """Every step of a window is a training target, so an epoch is `epoch_steps` batches, not all origins."""
 
     network_: "Network"
-    _min_origins = 64  # a step of the forecast reads every weight, however few origins share it
+    _min_origins = 96  # a step of the forecast reads every weight, however few origins share it
 
     def __init__(
         self,
@@ -125,8 +129,8 @@ class Memory:
 
     def extend(self, new: Tensor) -> Tensor:
         """Append (2, batch, steps, width) of keys and values, and return all so far."""
-        if not self.filled:
-            self.stored = new.new_empty(*new.shape[:2], self.length, *new.shape[3:])
+        if not self.filled:  # a step's rows lie together, as they are read
+            self.stored = new.new_empty(2, self.length, new.shape[1], new.shape[3]).transpose(1, 2)
         start, self.filled = self.filled, self.filled + new.shape[2]
         self.stored[:, :, start : self.filled] = new
         return self.stored[:, :, : self.filled]
@@ -157,6 +161,15 @@ class Layer(nn.Module):
         x = self.norms[0](add_dropout(x, self.output(mixed), rate))
         return self.norms[1](add_dropout(x, self.feed_forward(x), rate))
 
+    def steps(self, memory: Memory) -> Step:
+        """This layer for the single steps that follow those in `memory`."""
+        keys = memory.stored[0, :, 0]
+        if self.training or torch.is_grad_enabled() or not has_products(keys, keys.shape[1] // self.n_heads):
+            return partial(self, memory=memory)
+        from baselines.kernels.decoding import LayerSteps
+
+        return LayerSteps(self, memory, log_sparse_lags(memory.length))
+
 
 class Network(nn.Module):
     def __init__(self, settings: LogTrans) -> None:
@@ -168,14 +181,13 @@ class Network(nn.Module):
         self.head = nn.Linear(width, 2 * self.n_targets)
 
     def predict(
-        self, previous: Tensor, calendar: Tensor, memories: list[Memory] | None = None
+        self, previous: Tensor, calendar: Tensor, layers: Sequence[Step] = (), start: int = 0
     ) -> tuple[Tensor, Tensor]:
         """The mean and deviation at each step, from its calendar and the values of the step before."""
-        start = memories[0].filled if memories else 0
         x = self.embedding(torch.cat([previous, calendar[:, :, :CALENDAR_CHANNELS]], dim=2))
         x = x + self.positions[start : start + x.shape[1]]
-        for index, layer in enumerate(self.layers):
-            x = layer(x, memories[index] if memories else None)
+        for layer in layers or self.layers:
+            x = layer(x)
         with torch.autocast(x.device.type, enabled=False):  # rounding here would add up over the horizon
             mean, spread = self.head(x.float()).chunk(2, dim=2)
         return mean, F.softplus(spread) + MIN_DEVIATION
@@ -183,10 +195,11 @@ class Network(nn.Module):
     def forward(self, past: Tensor, calendar: Tensor) -> Tensor:
         values, known = past.tensor_split([self.n_targets], dim=2)
         level = values.mean(dim=1, keepdim=True)
-        memories = [Memory(len(self.positions)) for _ in self.layers]
+        pairs = [(layer, Memory(len(self.positions))) for layer in self.layers]
         shifted = torch.cat([known[:, 1:], calendar[:, :1]], dim=1)
-        means = [self.predict(values - level, shifted, memories)[0][:, -1:]]
-        with fixed_weights(self):
-            for step in range(1, calendar.shape[1]):
-                means.append(self.predict(means[-1], calendar[:, step : step + 1], memories)[0])
+        layers: list[Step] = [partial(layer, memory=memory) for layer, memory in pairs]
+        means = [self.predict(values - level, shifted, layers)[0][:, -1:]]
+        layers = [layer.steps(memory) for layer, memory in pairs]
+        for start, step in enumerate(calendar.split(1, dim=1)[1:], past.shape[1]):
+            means.append(self.predict(means[-1], step, layers, start)[0])
         return torch.cat(means, dim=1) + level

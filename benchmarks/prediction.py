@@ -34,7 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("horizons", nargs="*", type=int, default=[720])
     parser.add_argument("--precision", default="auto")
-    parser.add_argument("--origins", type=int, default=576, help="576 are whole batches for both at 720")
+    parser.add_argument("--origins", type=int, default=288, help="288 are whole batches for both at 720")
     options = parser.parse_args()
     header("horizon", f"{RELEASE}, per origin", "now", "ratio")
     with released_code() as release:

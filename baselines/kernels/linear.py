@@ -34,7 +34,7 @@ class Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return product(x, transposed_panels(weight, x.dtype), bias)
+        return _product(x, transposed_panels(weight, x.dtype), bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -44,7 +44,7 @@ class Linear(torch.autograd.Function):
         weight_grad, bias_grad = torch.zeros_like(weight), weight.new_zeros(len(weight))
         rooms = (_room(SUMMED_ROWS, width, x.dtype) for width in weight.shape)
         _parameter_grads(*as_rows(weight_grad, bias_grad, grad, x), *rooms)
-        return product(grad, panels, weight.new_zeros(weight.shape[1])), weight_grad, bias_grad
+        return _product(grad, panels, weight.new_zeros(weight.shape[1])), weight_grad, bias_grad
 
 
 def _room(n_rows: int, n_columns: int, dtype: torch.dtype) -> Array:
@@ -52,19 +52,19 @@ def _room(n_rows: int, n_columns: int, dtype: torch.dtype) -> Array:
     return torch.empty(-(-n_columns // PANEL), n_rows * dtype.itemsize // 4, PANEL, dtype=word).numpy()
 
 
-def _words(x: Tensor) -> Array:
+def as_words(x: Tensor) -> Array:
     return as_rows(x if x.dtype == torch.float32 else x.view(torch.uint32))[0]
 
 
 def transposed_panels(weight: Tensor, dtype: torch.dtype) -> Array:
     panels = _room(weight.shape[1], len(weight), dtype)
-    _pack_transposed(panels, _words(weight.detach().to(dtype)))
+    _pack_transposed(panels, as_words(weight.detach().to(dtype)))
     return panels
 
 
-def product(x: Tensor, panels: Array, bias: Tensor) -> Tensor:
+def _product(x: Tensor, panels: Array, bias: Tensor) -> Tensor:
     out = x.new_empty(*x.shape[:-1], len(bias))
-    _product(*as_rows(out, bias), _words(x.detach()), panels)
+    fill_product(*as_rows(out, bias), as_words(x.detach()), panels)
     return out
 
 
@@ -92,7 +92,7 @@ def _pack(panels: Array, source: Array, sums: Array) -> None:
 
 
 @kernel
-def _product(out: Array, bias: Array, x: Array, panels: Array) -> None:
+def fill_product(out: Array, bias: Array, x: Array, panels: Array) -> None:
     size = max(BLOCK_BYTES // x.strides[0], 128) // ROWS * ROWS
     biases = np.broadcast_to(bias, out.shape)
     for start in range(0, len(x), size):

@@ -22,7 +22,7 @@ class LagAttention(torch.autograd.Function):
         out, weights = queries.new_empty(queries.shape), torch.empty(*queries.shape[:2], heads, len(lags))
         ctx.lags = np.array(lags)
         ctx.save_for_backward(queries, keys, values, weights)
-        _forward(*map(as_array, (queries, keys, values, weights, out)), ctx.lags)
+        attend(*map(as_array, (queries, keys, values, weights, out)), ctx.lags)
         return out
 
     @staticmethod
@@ -47,7 +47,7 @@ def _add(a: Array, i: int, factor: float, b: Array, j: int, left: int, size: int
 
 
 @kernel
-def _forward(queries: Array, keys: Array, values: Array, weights: Array, out: Array, lags: Array) -> None:
+def attend(queries: Array, keys: Array, values: Array, weights: Array, out: Array, lags: Array) -> None:
     heads, size = weights.shape[2], out.shape[2] // weights.shape[2]
     scale = np.float32(size**-0.5)
     for series in range(len(out)):

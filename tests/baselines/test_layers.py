@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from baselines.layers import Linear, add_dropout, attention, fixed_weights, gelu_dropout, has_kernels
+from baselines.layers import Linear, add_dropout, attention, gelu_dropout, has_kernels
 
 pytestmark = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 
@@ -102,18 +102,6 @@ def test_linear(dtype, rows, n_in, n_out):
         fast = layer(x)
     plain = F.linear(x.double(), layer.weight.double(), layer.bias.double())
     assert_same(fast, plain, [x, *layer.parameters()])
-
-
-@torch.no_grad()
-def test_packed_weights_last_only_inside_their_block(dtype):
-    layer, x = Linear(32, 48), torch.randn(9, 32)
-    with torch.autocast("cpu", enabled=dtype == torch.bfloat16, cache_enabled=False):
-        for _ in range(2):
-            before = layer(x)
-            with fixed_weights(layer):
-                assert torch.equal(layer(x), before) and torch.equal(layer(x), before)
-            layer.weight += 1
-            assert not torch.equal(layer(x), before)
 
 
 @pytest.mark.parametrize("width", [48, 5])
