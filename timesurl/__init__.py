@@ -4,12 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from timesurl.data.builtin.load import load_dataset
+    from timesurl.data.files.reading import read_table
     from timesurl.model.timesurl import TimesURL
     from timesurl.plus.estimator import TimesURLPlus
 
-__all__ = ["TimesURL", "TimesURLPlus"]
+__all__ = ["TimesURL", "TimesURLPlus", "load_dataset", "read_table"]
 
-_MODULES = {"TimesURL": "timesurl.model.timesurl", "TimesURLPlus": "timesurl.plus.estimator"}
+_MODULES = {
+    "TimesURL": "timesurl.model.timesurl",
+    "TimesURLPlus": "timesurl.plus.estimator",
+    "load_dataset": "timesurl.data.builtin.load",
+    "read_table": "timesurl.data.files.reading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -76,6 +76,11 @@ class OwnData(Strict):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     delay: NonNegativeInt | None = None
+    separator: str | None = None
+    missing: list[str | float] | None = None
+    timezone: str | None = None
+    step: str | float | None = None
+    repeats: Literal["mean", "sum", "first", "last"] | None = None
 
 
 class Section(Strict):

@@ -1,17 +1,25 @@
 """The options that every command on a user's file shares."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
+from timesurl.data.files.options import Options
+from timesurl.data.limits import within_memory
 from timesurl.errors import InputError
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help=".csv, .tsv, .parquet, .npy, .ts or .arff.")]
+File = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help=".csv, .tsv, .txt, .gz, .zip, .xlsx, .parquet, .npy, .ts or .arff."),
+]
 Model = Annotated[Path | None, typer.Option(help="A checkpoint from `timesurl fit`, instead of pretraining.")]
 
 
@@ -38,12 +46,27 @@ class Common:
     ] = None
     date_format: Annotated[str | None, typer.Option(help="Such as %d/%m/%Y, or unix.")] = None
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None
+    separator: Annotated[
+        str | None, typer.Option(help="What parts the cells: a character, tab or space.")
+    ] = None
+    missing: Annotated[list[str] | None, typer.Option(help="A cell that stands for no value; repeat it.")] = (
+        None
+    )
+    timezone: Annotated[
+        str | None, typer.Option(help="The zone of the file's clock, such as Europe/Paris.")
+    ] = None
+    step: Annotated[
+        str | None, typer.Option(help="The spacing of the time grid, such as 5min, 1d or 1month.")
+    ] = None
+    repeats: Annotated[
+        Literal["mean", "sum", "first", "last"] | None,
+        typer.Option(help="How rows in one step are merged. [default: mean]"),
+    ] = None
 
     @property
-    def reading(self) -> dict[str, Any]:
-        """For the readers."""
-        names = ("time", "id", "label", "layout", "date_format", "decimal")
-        return {name: getattr(self, name) for name in names} | {"columns": self.column or None}
+    def reading(self) -> Options:
+        given = vars(self) | {"columns": self.column or None}
+        return Options(**{field.name: given[field.name] for field in fields(Options)})
 
     @property
     def plot_file(self) -> Path:
@@ -66,7 +89,8 @@ def file_command(*suffixes: str, method: str) -> Callable[[Callable[..., None]],
                     raise InputError(
                         f"{common.output}: the output would overwrite an input; choose another name"
                     )
-            command(common, **given)
+            with _speaking_for_the_readers(), within_memory(given["file"]):
+                command(common, **given)
 
         own = list(inspect.signature(command).parameters.values())[1:]
         parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *shared.values())]
@@ -75,3 +99,30 @@ def file_command(*suffixes: str, method: str) -> Callable[[Callable[..., None]],
         return run
 
     return decorate
+
+
+def as_options(message: str) -> str:
+    """The readers' advice names a data set's keys, such as `date_format`, which are options here."""
+    keys = "|".join(["horizon", "method", *(field.name for field in fields(Options))])
+    return re.sub(f"`({keys})`", lambda key: "--" + key[1].replace("_", "-"), message)
+
+
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        typer.echo(as_options(record.getMessage()))
+
+
+@contextmanager
+def _speaking_for_the_readers() -> Iterator[None]:
+    """Print what they read, and put their advice in the command line's terms."""
+    log, handler = logging.getLogger("timesurl.reading"), _Echo()
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    except InputError as error:
+        raise InputError(as_options(str(error))) from None
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

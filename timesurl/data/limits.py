@@ -1,6 +1,9 @@
 """How much input is accepted, checked before the memory for it is asked for."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from timesurl.errors import InputError
@@ -19,6 +22,10 @@ def check_file(path: Path) -> None:
     size = path.stat().st_size
     if size == 0:
         raise InputError(f"{path}: the file is empty.")
+    check_bytes(size, path)
+
+
+def check_bytes(size: int, path: Path) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"{path}: the file has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")
 
@@ -26,3 +33,17 @@ def check_file(path: Path) -> None:
 def check_cells(cells: int, source: Path | str, what: str) -> None:
     if cells > MAX_CELLS:
         raise InputError(f"{source}: {what} would hold {cells:,} values, and the limit is {MAX_CELLS:,}.")
+
+
+@contextmanager
+def within_memory(source: Path | str) -> Iterator[None]:
+    """A machine can run out of memory well below the limits."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # torch reports it as a RuntimeError.
+        if isinstance(error, RuntimeError) and not re.search("allocate memory|out of memory", str(error)):
+            raise
+        raise InputError(
+            f"{source}: there is not enough memory for this file. Use part of it, or a machine with more."
+        ) from None

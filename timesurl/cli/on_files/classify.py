@@ -13,7 +13,8 @@ from timesurl.cli.on_files.channels import in_channel_order, model_channels
 from timesurl.cli.on_files.methods import create, load_model, with_controls
 from timesurl.cli.options import Common
 from timesurl.cli.printing import print_scores, working_on, write_table
-from timesurl.data.files.reading import Collection, read_collection
+from timesurl.data.collection import Collection
+from timesurl.data.files.reading import read_collection
 from timesurl.data.files.table import MissingColumn
 from timesurl.errors import InputError
 from timesurl.model.arrays import as_series
@@ -31,7 +32,7 @@ def classify(
     labels: Path | None,
     new_labels: Path | None,
 ) -> None:
-    known = read_collection(file, labels=labels, **common.reading)
+    known = read_collection(file, common.reading, labels)
     if known.labels is None:
         raise InputError(
             f"{file}: its series have no classes; name their column with --label, or give --labels"
@@ -80,11 +81,11 @@ def classify(
 
 def _read_new(common: Common, file: Path, labels: Path | None) -> Collection:
     try:
-        return read_collection(file, labels=labels, **common.reading)
+        return read_collection(file, common.reading, labels)
     except MissingColumn as error:
         if error.name != common.label:
             raise
-        return read_collection(file, labels=labels, **common.reading | {"label": None})
+        return read_collection(file, replace(common.reading, label=None), labels)
 
 
 def _hold_out(known: Collection, seed: int) -> tuple[Collection, Collection]:

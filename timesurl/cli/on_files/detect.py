@@ -8,11 +8,13 @@ import typer
 
 from timesurl.cli import plots
 from timesurl.cli.on_files.methods import create, with_controls
-from timesurl.cli.on_files.series import read_series
+from timesurl.cli.on_files.series import for_each_series, like_the_file, without
 from timesurl.cli.options import Common
-from timesurl.cli.printing import print_scores, working_on, write_table
+from timesurl.cli.printing import print_scores, write_table
+from timesurl.data.files.reading import read_series
+from timesurl.data.files.roles import is_binary
+from timesurl.data.files.table import listed
 from timesurl.data.sets import AnomalySet, MonitoredSeries
-from timesurl.errors import InputError
 from timesurl.tasks import anomaly
 from timesurl.tasks.alarms import thin_alarms
 from timesurl.tasks.views import pretraining_input
@@ -21,26 +23,62 @@ CONTROLS = ("sr", "random")
 
 
 def detect(common: Common, file: Path, delay: int) -> None:
-    timeline = read_series(common, file)
-    frame = timeline.frame
-    labels = np.zeros(len(frame), dtype=bool) if timeline.labels is None else timeline.labels
+    placed = read_series(file, common.reading)
+    table, roles = placed.table, placed.roles
+    # A column that is merely called `label` or `class` may hold anything.
+    labelled = roles.label is not None and (common.label is not None or is_binary(table, roles.label))
+    flags = placed.flags(str(roles.label)) if labelled else None
+    values = table.numbers(roles.values)
+    if binary := [name for name, column in zip(roles.values, values.T, strict=True) if set(column) == {0, 1}]:
+        typer.echo(
+            f"Watching {listed(binary)} too, though only 0 and 1 occur there. --column chooses what to watch."
+        )
+
+    def judge(part: slice, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        labels = None if flags is None else np.isin(np.arange(len(frame)), placed.ticks[part][flags[part]])
+        return _judged(common, frame, labels, delay)
+
+    verdicts = for_each_series(placed, judge)
+    scores, alarms = np.full(placed.values.shape, np.nan), np.zeros(placed.values.shape, dtype=int)
+    for key, found in verdicts.items():
+        part = placed.series[key]
+        scores[part] = found[0].reindex(columns=roles.values).to_numpy()[placed.ticks[part]]
+        alarms[part] = found[1].reindex(columns=roles.values, fill_value=False).to_numpy()[placed.ticks[part]]
+    # Each row of the file gets the verdict on the step that it went into.
+    by_row = [pd.DataFrame(found[placed.step_of], columns=roles.values) for found in (scores, alarms)]
+    ids = table.text(roles.id).to_numpy() if roles.id is not None else np.zeros(len(values))
+    own = pd.DataFrame(values, [ids, placed.shown(placed.written)], roles.values)
+    parts = [like_the_file(common, placed, own, np.arange(len(own)))]
+    if len(roles.values) > 1:
+        parts += [by_row[0].add_suffix(" score"), by_row[1].add_suffix(" alarm")]
+    parts.append(pd.DataFrame({"score": by_row[0].max(axis=1), "alarm": by_row[1].max(axis=1)}))
+    typer.echo(f"Alarms on {parts[-1]['alarm'].sum():,} rows.")
+    write_table(common.output, *parts)
+    if common.plot:
+        key, (_, raised) = next(iter(verdicts.items()))
+        frame = placed.frame(placed.series[key])[raised.columns]
+        plots.series(common.plot_file, frame, frame.where(raised.to_numpy()), "alarm")
+
+
+def _judged(
+    common: Common, frame: pd.DataFrame, flags: np.ndarray | None, delay: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    needed = 2 * anomaly.FEWEST_TRAINING_POINTS
+    frame = without(
+        frame, frame.count() < needed, f"the series is too short, with fewer than {needed} values"
+    )
+    labels = np.zeros(len(frame), dtype=bool) if flags is None else flags
     series = []
     for name, column in frame.items():
         ticks = np.flatnonzero(column.notna())
-        if len(ticks) < 2 * anomaly.FEWEST_TRAINING_POINTS:
-            raise InputError(
-                f"{file}: the series is too short: column {name!r} has {len(ticks)} values, and "
-                f"{2 * anomaly.FEWEST_TRAINING_POINTS} are needed"
-            )
         series.append(MonitoredSeries(str(name), ticks, column.to_numpy()[ticks], labels[ticks]))
-    data = AnomalySet(file.stem, tuple(series), delay)
+    data = AnomalySet("the series", tuple(series), delay)
     # The rows that are in every column's second half.
     held_out = np.flatnonzero(frame.notna().any(axis=1))
     held_out = held_out[held_out >= max(one.ticks[len(one.ticks) // 2] for one in series)]
     scored = bool(labels[held_out].any())
-    with working_on(file):
-        names = with_controls(common, *(CONTROLS if scored else ()))
-        verdicts = {name: _verdicts(common, name, data, frame) for name in names}
+    names = with_controls(common, *(CONTROLS if scored else ()))
+    verdicts = {name: _verdicts(common, name, data, frame) for name in names}
     if scored:
         metrics = {
             name: anomaly.pooled_metrics(
@@ -51,17 +89,9 @@ def detect(common: Common, file: Path, delay: int) -> None:
             for name, (scores, alarms) in verdicts.items()
         }
         print_scores("On the second half of the series:", metrics)
-    elif timeline.labels is not None:
+    elif flags is not None:
         typer.echo("The second half has no labelled anomaly, so there is no held-out score.")
-    scores, alarms = verdicts[common.method]
-    parts = [frame, timeline.extra]
-    if len(series) > 1:
-        parts += [scores.add_suffix(" score"), alarms.astype(int).add_suffix(" alarm")]
-    parts.append(pd.DataFrame({"score": scores.max(axis=1), "alarm": alarms.any(axis=1).astype(int)}))
-    typer.echo(f"Alarms on {alarms.any(axis=1).sum():,} rows.")
-    write_table(common.output, *(part[timeline.present] for part in parts))
-    if common.plot:
-        plots.series(common.plot_file, frame, frame.where(alarms), "alarm")
+    return verdicts[common.method]
 
 
 def _verdicts(

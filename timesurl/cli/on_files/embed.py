@@ -10,9 +10,12 @@ import typer
 from timesurl.cli import plots
 from timesurl.cli.on_files.channels import in_channel_order, model_channels
 from timesurl.cli.on_files.methods import create, load_model
+from timesurl.cli.on_files.series import like_the_file
 from timesurl.cli.options import Common
 from timesurl.cli.printing import working_on, write_table
-from timesurl.data.files.reading import Collection, Timeline, read_any
+from timesurl.data.collection import Collection
+from timesurl.data.files.reading import read_any
+from timesurl.data.files.timeline import Placed
 from timesurl.errors import InputError
 from timesurl.files import atomic
 from timesurl.tasks.causal import causal_vectors
@@ -20,7 +23,7 @@ from timesurl.tasks.interfaces import StepEncoder
 
 
 def fit(common: Common, file: Path) -> None:
-    model = _pretrained(common, file, read_any(file, **common.reading))
+    model = _pretrained(common, file, read_any(file, common.reading))
     model.save(common.output)
     typer.echo(f"Wrote the model to {common.output}")
     if common.plot:
@@ -28,7 +31,7 @@ def fit(common: Common, file: Path) -> None:
 
 
 def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
-    data = read_any(file, **common.reading)
+    data = read_any(file, common.reading)
     model = load_model(checkpoint, common.device) if checkpoint else _pretrained(common, file, data)
     values, channels = _values(data)
     values = in_channel_order(values, channels, model_channels(model), file, "the model")
@@ -39,8 +42,9 @@ def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
             if labels is not None:
                 front[common.label or "label"] = labels
         elif isinstance(model, StepEncoder):
-            vectors, labels = causal_vectors(model, values[0])[data.present], None
-            front = data.extra[data.present]
+            vectors, labels = causal_vectors(model, values[0])[data.ticks], None
+            steps = pd.DataFrame(index=[np.full(len(vectors), *data.series), data.shown(data.times)])
+            front = like_the_file(common, data, steps, data.rows).drop(columns=data.roles.values)
         else:
             raise InputError(
                 f"this is one series over time, and {type(model).__name__} has no per-step vectors"
@@ -55,14 +59,14 @@ def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
         plots.vectors(common.plot_file, vectors, labels)
 
 
-def _values(data: Collection | Timeline) -> tuple[np.ndarray, list[str]]:
+def _values(data: Collection | Placed) -> tuple[np.ndarray, list[str]]:
     if isinstance(data, Collection):
         return data.values, data.channels
-    return data.frame.to_numpy()[None], list(data.frame.columns)
+    return data.gridded(slice(None))[None], data.roles.values
 
 
-def _pretrained(common: Common, file: Path, data: Collection | Timeline) -> Any:
-    model = create(common, common.method, "forecasting" if isinstance(data, Timeline) else "classification")
+def _pretrained(common: Common, file: Path, data: Collection | Placed) -> Any:
+    model = create(common, common.method, "forecasting" if isinstance(data, Placed) else "classification")
     if not hasattr(model, "save"):
         raise InputError(f"{common.method} is not an encoder")
     values, channels = _values(data)

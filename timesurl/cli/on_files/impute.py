@@ -10,9 +10,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from timesurl.cli import plots
 from timesurl.cli.on_files.methods import create, with_controls
-from timesurl.cli.on_files.series import as_long_series, read_series
+from timesurl.cli.on_files.series import (
+    as_long_series,
+    for_each_series,
+    learnable,
+    like_the_file,
+    source_rows,
+)
 from timesurl.cli.options import Common
-from timesurl.cli.printing import print_scores, working_on, write_table
+from timesurl.cli.printing import print_scores, write_table
+from timesurl.data.files.reading import read_series
 from timesurl.errors import InputError
 from timesurl.tasks.imputation import RATIOS, WINDOW, Filler, Hider, fit_filler, hide, is_direct, score
 from timesurl.tasks.views import imputation_view
@@ -21,37 +28,49 @@ SHORTEST = 5 * WINDOW  # the validation and test spans each need a window
 
 
 def impute(common: Common, file: Path) -> None:
-    timeline = read_series(common, file)
-    frame = timeline.frame
+    placed = read_series(file, common.reading)
+    filled = for_each_series(placed, lambda _, frame: _filled(common, frame))
+    whole = pd.concat(
+        {key: filled[key] if key in filled else placed.frame(part) for key, part in placed.series.items()}
+    )
+    rows = np.concatenate([source_rows(placed, part) for part in placed.series.values()])
+    write_table(common.output, like_the_file(common, placed, whole, rows))
+    if common.plot:
+        frame = placed.frame(placed.series[key := next(iter(filled))])
+        plots.series(common.plot_file, frame, filled[key].where(frame.isna()), "filled")
+
+
+def _filled(common: Common, whole: pd.DataFrame) -> pd.DataFrame:
+    if whole.notna().all(axis=None):
+        typer.echo(f"Filled 0 of {whole.size:,} cells: there is nothing to fill.")
+        return whole
+    frame = learnable(whole)
     missing = frame.isna().to_numpy()
-    with working_on(file):
-        view, hider = imputation_view(as_long_series(timeline)), _like_own_gaps(missing)
-        fillers = {}
-        for name in with_controls(common, "interpolation"):
-            method = create(common, name, "imputation")
-            if not is_direct(method):
-                if len(frame) < SHORTEST:
-                    raise InputError(
-                        f"the series is too short: it has {len(frame)} steps, and {name} needs {SHORTEST}; "
-                        "--method interpolation needs none"
-                    )
-                method.fit(view.values[None, view.train])
-            fillers[name] = fit_filler(method, view, hider, common.seed)
-        if len(frame) >= SHORTEST:
-            scores = {name: score(fill, view, hider)[0] for name, fill in fillers.items()}
-            print_scores(
-                "On gaps like the file's own, cut into its last fifth, in standard deviations:", scores
-            )
-        fill = fillers[common.method]
-        direct = is_direct(create(common, common.method))
-        estimates = fill(view.values[None])[0] if direct else _fill_by_windows(fill, view.values)
+    view, hider = imputation_view(as_long_series(frame)), _like_own_gaps(missing)
+    fillers = {}
+    for name in with_controls(common, "interpolation"):
+        method = create(common, name, "imputation")
+        if not is_direct(method):
+            if len(frame) < SHORTEST:
+                raise InputError(
+                    f"the series is too short: it has {len(frame)} steps, and {name} needs {SHORTEST}. "
+                    "Set `method` to 'interpolation'"
+                )
+            method.fit(view.values[None, view.train])
+        fillers[name] = fit_filler(method, view, hider, common.seed)
+    if len(frame) >= SHORTEST:
+        scores = {name: score(fill, view, hider)[0] for name, fill in fillers.items()}
+        print_scores("On gaps like the file's own, cut into its last fifth, in standard deviations:", scores)
+    fill = fillers[common.method]
+    direct = is_direct(create(common, common.method))
+    estimates = fill(view.values[None])[0] if direct else _fill_by_windows(fill, view.values)
     filled = pd.DataFrame(estimates * view.scale + view.mean, frame.index, frame.columns)
     constant = frame.nunique() == 1  # no estimate is better than the one value
     filled.loc[:, constant] = frame.loc[:, constant].max().to_numpy()
     typer.echo(f"Filled {missing.sum():,} of {missing.size:,} cells.")
-    write_table(common.output, frame.where(~missing, filled), timeline.extra)
-    if common.plot:
-        plots.series(common.plot_file, frame, filled.where(missing), "filled")
+    result = whole.copy()
+    result[frame.columns] = np.where(missing, filled, frame)
+    return result
 
 
 def _like_own_gaps(missing: np.ndarray) -> Hider:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from timesurl.data.builtin.catalogue import CATALOGUE, Entry, lookup, unavailable
+from timesurl.data.builtin.download import ensure
 from timesurl.data.builtin.locations import locate
 from timesurl.data.collection import labelled_set
 from timesurl.data.formats import READERS, text_lines
@@ -15,6 +16,11 @@ from timesurl.errors import InputError
 _LAST_IDLE_HOUR = 8920  # Electricity drops the clients that have used nothing by this row
 # The same series have been published in more than one division into training and test files.
 _SPLIT_MAY_DIFFER = ("CharacterTrajectories", "InsectWingbeat")
+
+
+def load_dataset(name: str, data: str | Path = "data") -> DataSet:
+    """A built-in set with its published split, downloaded into the folder `data` if it is not there."""
+    return read(lookup(name), ensure(name, Path(data)))
 
 
 def load(name: str, data_dir: Path) -> DataSet:

@@ -1,68 +1,46 @@
-"""What the text of one cell is: missing, a number in either decimal convention, a date or a word."""
+"""What the text of one cell is: missing, a number in either decimal convention, a date or a word.
+
+The patterns here serve both Python and Arrow, so they have no look-arounds or back-references.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 from unicodedata import normalize
 
-MISSING = frozenset(
-    {"", "?", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
-)
-
-_SPACES = " '\u2019\u00a0\u202f"  # these group thousands in either convention
-_MONTH = (
-    r"(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-    r"(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust|t)?(?![a-z])"
-)
-
-
-def _grammar(mark: str, group: str) -> str:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+)"
-    return rf"[-+\u2212]?(?:(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
-
-
-_POINT, _COMMA = _grammar(".", ","), _grammar(",", ".")
-NUMBER = {".": re.compile(_POINT), ",": re.compile(_COMMA)}
-TO_PYTHON = {
-    ".": str.maketrans("\u2212", "-", "," + _SPACES),
-    ",": str.maketrans("\u2212,", "-.", "." + _SPACES),
+MISSING = ("", "?", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+GROUPS = {".": "[, '\u2019\u00a0\u202f]", ",": "[. '\u2019\u00a0\u202f]"}  # of thousands, by decimal mark
+NUMBER = {
+    mark: "(?:[-+\u2212]?"
+    rf"(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    r"|(?i:inf(?:inity)?)))"
+    for mark, group in GROUPS.items()
 }
-# These search a column joined by newlines: for a number that only one mark explains, or that both do.
-PROOF = {
-    ".": re.compile(rf"^(?=.*\.)(?!{_COMMA}$){_POINT}$", re.MULTILINE),
-    ",": re.compile(rf"^(?=.*,)(?!{_POINT}$){_COMMA}$", re.MULTILINE),
+CLOCK = r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?(?: ?(?P<half>[AaPp])\.?[Mm]\b\.?)?"
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust|t)?"
+_KINDS = {
+    "number": "|".join(NUMBER.values()),
+    "date": r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([^\d.].*)?|\d{4}[-/m]\d\d?|\d\d?[-/]\d{4}|\d{8}[T ]\d.*"
+    r"|\d{4}\W?(q\d|w\d\d?(-\d)?)|q\d\W?\d{4}"
+    rf"|([a-z]+,? )?(\d{{1,4}}[a-z]{{0,2}}[-./ ]*{MONTH}([^a-z].*)?|{MONTH}[-.,/ ]+\d.*))",
+    "clock": CLOCK,
+    "amount": r"[-+(]?[$€£¥<>]? ?[-+]?\d[\d., ]*\D{0,4}",  # a number with a unit: 12 kg, $5, 40%
 }
-EITHER = re.compile(r"^[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}$", re.MULTILINE)
-
-CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?", re.IGNORECASE)
-MONTH_NAME = re.compile(_MONTH, re.IGNORECASE)
-_DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}(?![\d.])|\d{{4}}[-/]\d\d?$|\d\d?/\d{{4}}$|\d{{8}}T\d"
-    rf"|(?:[a-z]+,? )?(?:\d\d?[a-z]{{0,2}}[-. ]*{_MONTH}|{_MONTH}[-., ]+\d)",
-    re.IGNORECASE,
-)
-_AMOUNT = re.compile(r"[-+(]?[$€£¥<>]? ?[-+]?\d[\d., ]*\D{0,4}")  # a number with a unit: 12 kg, $5, 40%
+_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _KINDS.items()}
 
 
 def kind(cell: str) -> str:
     """One of missing, number, date, clock, amount and word."""
-    if cell.lower() in MISSING:
-        return "missing"
-    if any(pattern.fullmatch(cell) for pattern in NUMBER.values()):
-        return "number"
-    if _DATE.match(cell):
-        return "date"
-    return "clock" if CLOCK.fullmatch(cell) else "amount" if _AMOUNT.fullmatch(cell) else "word"
+    found = (name for name, pattern in _PATTERNS.items() if pattern.fullmatch(cell))
+    return "missing" if cell.lower() in MISSING else next(found, "word")
 
 
 def column_kind(cells: Iterable[str]) -> str:
     """A column with a fair share of numbers is meant as numbers, so its other cells are errors, not text."""
     counts = Counter(map(kind, cells))
     del counts["missing"]
-    if not counts:
-        return "missing"
-    commonest = counts.most_common(1)[0][0]
-    if commonest in ("date", "clock"):
+    commonest = max(counts, key=counts.__getitem__, default="missing")
+    if commonest in ("missing", "date", "clock"):
         return commonest
     return "number" if 5 * (counts["number"] + counts["amount"]) >= counts.total() else "word"
 

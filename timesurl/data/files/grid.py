@@ -1,56 +1,74 @@
-"""Finding the regular grid behind rising timestamps: a fixed step, months or business days."""
+"""Finding the grid behind rising timestamps: a fixed step, months, business days or a timetable."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from timesurl.errors import InputError
+
 _JITTER = 0.25  # of a step
 _RESTART = 10  # after a gap of more steps than this, a logger may come back at any phase
 _DAY = 86_400 * 10**9
+_UNITS = {"d": _DAY, "h": 3600 * 10**9, "min": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
-class OffGrid(Exception):
-    """The time at position `at` is not a whole number of steps after the one before it."""
-
-    def __init__(self, at: int, step: object) -> None:
-        self.at, self.step = at, step
+class NoStep(Exception):
+    """Most gaps are no whole number of steps. The argument is a step to suggest."""
 
 
 @dataclass(frozen=True)
-class Grid:
-    step: Any  # a number, Timedelta or DateOffset
-    strides: np.ndarray  # (rows,) steps since the row before; 0 where a series starts
+class Timetable:
+    """The same times in every day, week or month, such as opening hours, or the 1st and the 15th."""
+
+    unit: Any  # numpy's D, W or M
+    phases: np.ndarray  # nanoseconds from the start of that period
+
+    def positions(self, local: pd.DatetimeIndex) -> np.ndarray:
+        periods, phases = _split(local, self.unit, self.phases[-1])
+        return periods * len(self.phases) + np.searchsorted(self.phases, phases)
+
+    def at(self, positions: np.ndarray) -> pd.DatetimeIndex:
+        periods, slots = np.divmod(positions, len(self.phases))
+        start, end = ((periods + n).astype(f"M8[{self.unit}]").astype("M8[ns]").view("int64") for n in (0, 1))
+        return pd.DatetimeIndex(
+            np.minimum(start + self.phases[slots], end - _DAY + self.phases[slots] % _DAY)
+        )
 
 
-def find_grid(times: pd.Index, starts: np.ndarray) -> Grid:
-    """One step for all series. `times` rise within each, and `starts` (rows,) marks where each begins."""
+def find_grid(times: pd.Index, starts: np.ndarray, given: Any) -> tuple[Any, np.ndarray, pd.Index]:
+    """One step for all series, each row's steps since the row before, and its time on the grid.
+
+    `times` rise within each series, and `starts` (rows,) marks where each begins. Times within a quarter of
+    a step of an even spacing stay as they are; otherwise, or if a step is `given`, all move to the grid.
+    """
     dated = isinstance(times, pd.DatetimeIndex)
-    inner = np.flatnonzero(~starts)
-    strides = np.zeros(len(times), dtype="int64")
+    inner, strides = np.flatnonzero(~starts), np.zeros(len(times), dtype="int64")
     if len(inner) == 0:
-        return Grid(pd.Timedelta(days=1) if dated else 1, strides)
+        return pd.Timedelta(days=1) if dated else 1, strides, times
     numbers = times.as_unit("ns").asi8 if dated else times.to_numpy()
     gaps = numbers[inner] - numbers[inner - 1]
-    if dated and (calendar := _calendar(times, inner, gaps)):
-        step, strides[inner] = calendar
-        return Grid(step, strides)
     step, counts, off = _fixed_step(gaps)
-    step = pd.Timedelta(int(step)) if dated else step
-    if off.any():
-        raise OffGrid(int(inner[off.argmax()]), step)
+    if given is None and dated and (calendar := _calendar(times, inner, gaps, counts, off.any())):
+        step, strides[inner] = calendar
+        return step, strides, times
+    if given is not None or off.any():
+        step = _usual_step(gaps, dated) if given is None else _given_step(str(given), dated)
+        ticks, times = _snapped(times, step, np.median(gaps))
+        counts = np.diff(ticks)[inner - 1]
     strides[inner] = np.minimum(counts, 2**40)  # absurd gaps are refused later, and must not overflow first
-    if dated and step.value % _DAY == 0:
-        step = pd.DateOffset(days=step.days)  # keeps the hour over summer time
-    return Grid(step, strides)
+    if dated and not isinstance(step, pd.DateOffset):  # whole days keep the hour over summer time
+        step = pd.Timedelta(int(step)) if step % _DAY else pd.DateOffset(days=int(step // _DAY))
+    return step, strides, times
 
 
 def _fixed_step(gaps: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
     """The step, each gap in steps, and which gaps are no whole number of them."""
     ordered, fits = np.sort(gaps), []
     # The median is the step unless most rows are missing. One stray timestamp must not halve it.
-    for step in (ordered[(len(gaps) - 1) // 2], ordered[len(gaps) // 10]):
+    for step in dict.fromkeys((ordered[(len(gaps) - 1) // 2], ordered[len(gaps) // 10])):
         single = gaps[np.abs(gaps / step - 1) <= _JITTER]
         if 10 * (single == step).sum() < 9 * len(single):  # jitter or rounding: the mean is more exact
             step = np.round(single.mean()).astype(gaps.dtype) if step > 1000 else single.mean()
@@ -60,26 +78,107 @@ def _fixed_step(gaps: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
     return next((fit for fit in fits if not fit[2].any()), fits[0])
 
 
-def _calendar(times: pd.DatetimeIndex, inner: np.ndarray, gaps: np.ndarray) -> tuple[Any, np.ndarray] | None:
-    if gaps.min() < 0.9 * _DAY:
-        return None
-    local = times.tz_localize(None)
-    months = np.diff(local.year * 12 + local.month)[inner - 1]
-    if months.min() > 0:
-        count, days = int(np.gcd.reduce(months)), local.normalize()
-        if local.day.nunique() == 1 and not local.is_month_end.all():
-            return pd.DateOffset(months=count, day=int(local.day[0])), months // count
+def _calendar(
+    times: pd.DatetimeIndex, inner: np.ndarray, gaps: np.ndarray, counts: np.ndarray, uneven: bool
+) -> tuple[Any, np.ndarray] | None:
+    """`counts` are the gaps in fixed steps, and `uneven` says that those do not fit."""
+    local, daily = times.tz_localize(None).as_unit("ns"), gaps.min() >= 0.9 * _DAY
+    if daily and (months := np.diff(local.year * 12 + local.month)[inner - 1]).min() > 0:
+        count, day = int(np.gcd.reduce(months)), int(local.day.max())
+        if (local.day == np.minimum(day, local.days_in_month)).all() and not local.is_month_end.all():
+            return pd.DateOffset(months=count, day=day), months // count
         for anchor in (pd.offsets.MonthEnd, pd.offsets.BusinessMonthEnd, pd.offsets.BusinessMonthBegin):
-            if all(map(anchor().is_on_offset, days)):
+            if all(map(anchor().is_on_offset, local.normalize())):
                 return anchor(count), months // count
-    dates = local.to_numpy().astype("datetime64[D]")
-    if (local.dayofweek < 5).all():
+    if daily and (local.dayofweek < 5).all():
+        dates = local.to_numpy().astype("M8[D]")
         strides = np.busday_count(dates[inner - 1], dates[inner])
-        weekends = (np.diff(local.dayofweek)[inner - 1] < 0).sum()
-        # One absent weekend may be an outage.
+        weekends = (np.diff(local.dayofweek)[inner - 1] < 0).sum()  # one absent weekend may be an outage
         if weekends >= 2 and strides.min() == 1 and np.median(strides) == 1:
             return pd.offsets.BusinessDay(), strides
+    absent, monthly = (counts - 1).sum(), gaps.min() > 7 * _DAY
+    for unit in "M" if monthly else "WD" if absent >= 4 or uneven else "":
+        table = Timetable(unit, np.unique(_split(local, unit, None)[1]))
+        strides = np.diff(table.positions(local))[inner - 1]
+        # A timetable has come round more than twice, is mostly kept, and explains most of the absent steps.
+        kept = strides.min() > 0 and len(gaps) >= 0.8 * strides.sum()
+        better = uneven or monthly or (strides - 1).sum() <= 0.3 * absent
+        if kept and better and 1 < len(table.phases) < local.nunique() / 2 and (gaps != gaps[0]).any():
+            return table, strides
     return None
+
+
+def _split(local: pd.DatetimeIndex, unit: str, last: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each time's day, week or month, and the time since that began. Months end on the `last` phase's day."""
+    periods = local.to_numpy().astype(f"M8[{unit}]")
+    phases = (local.to_numpy() - periods).astype("m8[ns]").view("int64")
+    if unit == "M":
+        day = (phases.max() if last is None else last) // _DAY
+        phases = np.where(local.is_month_end, day * _DAY + phases % _DAY, phases)
+    return periods.view("int64"), phases
+
+
+def _usual_step(gaps: np.ndarray, dated: bool) -> Any:
+    """The median gap, in round units."""
+    step = np.sort(gaps)[(len(gaps) - 1) // 2].item()
+    if (
+        dated
+        and step >= 28 * _DAY
+        and abs(step / _DAY / 30.44 - (months := round(step / _DAY / 30.44))) < 0.1
+    ):
+        return pd.DateOffset(months=months, day=1)
+    rounded = (round(step / unit) * unit for unit in _UNITS.values() if dated)
+    step = next((near for near in rounded if abs(near / step - 1) < 0.08), step)
+    if np.mean(np.abs(gaps / step - np.maximum(np.round(gaps / step), 1)) <= _JITTER) < 0.5:
+        unit = next((name for name, size in _UNITS.items() if dated and size <= step), "")
+        raise NoStep(f"{round(step / _UNITS[unit])}{unit}" if dated else f"{step:.2g}")
+    return step
+
+
+def _given_step(text: str, dated: bool) -> Any:
+    found = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?)? ?([a-z]*?)(?:(?<=\w{3})s)?", text.lower())
+    count, unit = (float(found[1] or 1), found[2]) if found else (0, "")
+    size = (_UNITS | {"w": 7 * _DAY, "week": 7 * _DAY, "day": _DAY, "hour": _UNITS["h"]}).get(unit, 0)
+    if dated and count >= 1 and unit in ("month", "year") and count.is_integer():
+        return pd.DateOffset(months=int(count) * (12 if unit == "year" else 1), day=1)
+    if dated and 1 <= count * size < 2**62:
+        return round(count * size)
+    if not dated and count and not unit:
+        return int(count) if count.is_integer() else count
+    wanted = "like '10s', '5min', '1h', '1d', '1w' or '1month'" if dated else "a number, as the times are"
+    raise InputError(f"`step` must be {wanted}, not {text!r}.")
+
+
+def _snapped(times: pd.Index, step: Any, usual: float) -> tuple[np.ndarray, pd.Index]:
+    """Each time's tick, and that tick's time: the nearest, or the last if a step collects many readings."""
+    zone, dated = getattr(times, "tz", None), isinstance(times, pd.DatetimeIndex)
+    if isinstance(step, pd.DateOffset):
+        ticks = times.tz_localize(None).to_numpy().astype("M8[M]").view("int64") // step.months
+        return ticks, _localised(
+            pd.DatetimeIndex((ticks * step.months).astype("M8[M]").astype("M8[ns]")), zone
+        )
+    wall = dated and step % _DAY == 0
+    numbers = (times.tz_localize(None) if wall else times).as_unit("ns").asi8 if dated else times.to_numpy()
+    if step > 2 * usual:
+        origin = 4 * _DAY * dated if wall else 0  # weeks begin on Monday
+        ticks = np.floor_divide(numbers - origin, step).astype("int64")
+    else:
+        phases, counts = np.unique(numbers % step, return_counts=True)
+        quarter = round(np.angle(np.exp(2j * np.pi * (numbers % step / step)).sum()) / np.pi * 2)
+        origin = (
+            phases[counts.argmax()] if 4 * counts.max() > len(numbers) else type(step)(quarter * step / 4)
+        )
+        ticks = np.ceil((numbers - origin) // step + (numbers - origin) % step / step - 0.5).astype("int64")
+    moved = pd.Index(origin + ticks * step)
+    if not dated:
+        return ticks, moved
+    return ticks, _localised(pd.to_datetime(moved), zone) if wall else pd.DatetimeIndex(
+        moved.to_numpy(), tz=zone
+    )
+
+
+def _localised(local: pd.DatetimeIndex, zone: Any) -> pd.DatetimeIndex:
+    return local.tz_localize(zone, ambiguous=np.ones(len(local), dtype=bool), nonexistent="shift_forward")
 
 
 def advanced(times: pd.Index, counts: np.ndarray, step: Any) -> pd.Index:
@@ -88,5 +187,21 @@ def advanced(times: pd.Index, counts: np.ndarray, step: Any) -> pd.Index:
         return times + pd.TimedeltaIndex(counts * step.to_timedelta64())
     if not isinstance(times, pd.DatetimeIndex):
         return times + counts * step
-    later = [time + step * int(count) for time, count in zip(times, counts, strict=True)]
-    return pd.DatetimeIndex(later, tz=times.tz, name=times.name)
+    local = times.tz_localize(None)
+    if isinstance(step, Timetable):
+        return _localised(step.at(step.positions(local) + counts), times.tz)
+    later = [time + step * int(count) for time, count in zip(local, counts, strict=True)]
+    return _localised(pd.DatetimeIndex(later), times.tz)
+
+
+def describe(step: Any) -> str:
+    if isinstance(step, Timetable):
+        return f"{len(step.phases)} fixed times a { {'D': 'day', 'W': 'week', 'M': 'month'}[step.unit] }"
+    if isinstance(step, pd.Timedelta):
+        unit = next(name for name, size in _UNITS.items() if step.value >= size)
+        return f"{step.value / _UNITS[unit]:g} {unit}"
+    if isinstance(step, pd.offsets.BusinessDay):
+        return "1 business day"
+    if isinstance(step, pd.offsets.BaseOffset):
+        return f"{step.days} d" if hasattr(step, "days") else f"{getattr(step, 'months', step.n)} month(s)"
+    return f"{step:g}"

@@ -10,11 +10,14 @@ import pandas as pd
 from timesurl.data.builtin.catalogue import Kind
 from timesurl.data.builtin.load import usual_split
 from timesurl.data.collection import labelled_set
-from timesurl.data.files.reading import open_over_time, read_collection
-from timesurl.data.files.roles import Options, Roles
-from timesurl.data.files.table import Table, find_name, from_array, listed
-from timesurl.data.files.timeline import flags, make_timeline, place
-from timesurl.data.limits import MAX_GRID_STRETCH, MIN_STEPS, check_cells
+from timesurl.data.files.grid import Timetable
+from timesurl.data.files.options import Options
+from timesurl.data.files.reading import LOG, read_collection, read_series
+from timesurl.data.files.roles import Roles
+from timesurl.data.files.table import Table, find_name, listed
+from timesurl.data.files.timeline import Placed, place
+from timesurl.data.files.zones import ZONES
+from timesurl.data.limits import MAX_GRID_STRETCH, MIN_STEPS, check_cells, within_memory
 from timesurl.data.sets import AnomalySet, DataSet, LabelledSet, LongSeries, MonitoredSeries
 from timesurl.errors import InputError
 
@@ -26,21 +29,22 @@ def load_own(name: str, kind: Kind, spec: dict[str, Any]) -> DataSet:
     needed = ("train", "test") if kind == "labelled" else ("path",)
     if any(spec.get(key) is None for key in needed):
         raise InputError(f"{name}: this task needs the data set's keys {listed(needed)}.")
-    given = {field.name: spec.get(field.name) for field in fields(Options)}
-    if kind == "labelled":
-        return _labelled(name, spec, given)
-    options = Options(**given)
-    table, roles = open_over_time(Path(spec["path"]), options)
-    if kind == "long":
-        return _long(name, table, roles, options, spec.get("target"))
-    series = _monitored(table, roles, options, spec.get("target"))
-    return AnomalySet(name, series, spec.get("delay", _DEFAULT_DELAY))
+    options = Options(**{field.name: spec.get(field.name) for field in fields(Options)})
+    with within_memory(spec[needed[0]]):
+        if kind == "labelled":
+            return _labelled(name, spec, options)
+        if kind == "anomaly" and spec.get("target") is not None:
+            options = replace(options, columns=[spec["target"]])
+        # A calendar changes what methods are given, so counts from 1970 get one only by `date_format`.
+        placed = read_series(Path(spec["path"]), options, epochs=False)
+        if kind == "long":
+            return _long(name, placed, spec.get("target"))
+        return AnomalySet(name, _monitored(placed), spec.get("delay", _DEFAULT_DELAY))
 
 
-def _labelled(name: str, spec: dict[str, Any], given: dict[str, Any]) -> LabelledSet:
+def _labelled(name: str, spec: dict[str, Any], options: Options) -> LabelledSet:
     train, test = (
-        read_collection(spec[split], labels=spec.get(f"{split}_labels"), **given)
-        for split in ("train", "test")
+        read_collection(Path(spec[s]), options, spec.get(f"{s}_labels")) for s in ("train", "test")
     )
     if len(test.channels) == len(train.channels) > 1 and test.channels != train.channels:
         order = [test.channels.index(find_name(one, test.channels, spec["test"])) for one in train.channels]
@@ -56,67 +60,79 @@ def _labelled(name: str, spec: dict[str, Any], given: dict[str, Any]) -> Labelle
     return data
 
 
-def _long(name: str, table: Table, roles: Roles, options: Options, target: str | None) -> LongSeries:
-    if roles.id is not None and len(set(table.text(roles.id).tolist())) > 1:
-        table, roles = _side_by_side(table, roles, options)
-    frame = make_timeline(table, roles, Options(date_format=options.date_format)).frame
-    columns = list(frame.columns)
-    if target is None and len(columns) > 1:
-        raise InputError(f"{table.path}: set `target` to the column to forecast, one of {listed(columns)}.")
-    target = columns[0] if target is None else find_name(target, columns, table.path)
-    _check_length(table.path, "the series", len(frame))
+def _long(name: str, placed: Placed, target: str | None) -> LongSeries:
+    path, several = placed.table.path, len(placed.series) > 1
+    frame = (_side_by_side(placed) if several else placed).frame(slice(None))
+    if target is None and frame.shape[1] > 1:
+        raise InputError(f"{path}: set `target` to the column to forecast, one of {listed(list(frame))}.")
+    target = frame.columns[0] if target is None else find_name(target, list(frame), path)
     train_end, valid_end = usual_split(len(frame))
-    if (unseen := frame.iloc[:train_end].isna().all()).any():
-        raise InputError(
-            f"{table.path}: column {unseen.idxmax()!r} has no value in the training span, the first 60 %. "
-            "Leave it out with `columns`."
-        )
+    seen = np.flatnonzero(frame[target].notna())
+    if several and len(seen) and (seen[0] >= train_end or seen[-1] < valid_end):
+        frame = frame.iloc[seen[0] : seen[-1] + 1]
+        train_end, valid_end = usual_split(len(frame))
+        LOG.warning("%s: Kept only the span of %r, %s to %s.", path.name, target, *frame.index[[0, -1]])
+    _check_length(path, "the series", len(frame))
+    if unseen := list(frame.columns[frame.iloc[:train_end].isna().all()]):
+        if target in unseen:
+            raise InputError(f"{path}: {target!r} has no value in the training span, the first 60 %.")
+        LOG.warning("%s: Left out %s, with no value in the training span.", path.name, listed(unseen))
+        frame = frame.drop(columns=unseen)
     times = frame.index if isinstance(frame.index, pd.DatetimeIndex) else None
-    return LongSeries(name, frame.to_numpy(copy=True), tuple(columns), target, times, train_end, valid_end)
+    if (
+        times is not None
+        and placed.table.separator
+        and str(times.tz) in ZONES
+        and not placed.table.options.timezone
+    ):
+        times = times.tz_convert("UTC")  # no result rests on which zone was found to fit the offsets
+    return LongSeries(name, frame.to_numpy(copy=True), tuple(frame), target, times, train_end, valid_end)
 
 
-def _side_by_side(table: Table, roles: Roles, options: Options) -> tuple[Table, Roles]:
+def _side_by_side(placed: Placed) -> Placed:
     """A long table with each id as a channel, called `id`, or `id/column` if there are several values."""
-    placed = place(table, roles, options.date_format)
+    table, roles = placed.table, placed.roles
     codes, times = pd.factorize(placed.times, sort=True)
     if len(times) * len(placed.series) > MAX_GRID_STRETCH * len(codes):
-        raise InputError(
-            f"{table.path}: the series in column {roles.id!r} share too few times to be channels."
-        )
+        raise InputError(f"{table.path}: the series in {roles.id!r} share too few times to be channels.")
     check_cells(len(times) * len(placed.series) * len(roles.values), table.path, "the series, side by side,")
     values = np.full((len(times), len(placed.series), len(roles.values)), np.nan)
     for at, part in enumerate(placed.series.values()):
         values[codes[part], at] = placed.values[part]
-    names = [
-        key if len(roles.values) == 1 else f"{key}/{one}" for key in placed.series for one in roles.values
-    ]
-    columns = dict(
-        zip(names, from_array(table.path, values.reshape(len(times), -1)).columns.values(), strict=True)
-    )
-    # No id is empty, so the empty name is free for the time.
-    columns[""] = times if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
-    lines = table.lines[placed.rows[np.unique(codes, return_index=True)[1]]]
-    return replace(table, columns=columns, lines=lines), Roles("", None, None, None, names)
+    names = [_name(placed, key, column) for key in placed.series for column in roles.values]
+    lines = table.cells.index[placed.rows[np.unique(codes, return_index=True)[1]]]
+    cells = pd.DataFrame(values.reshape(len(times), -1), lines, names)
+    cells[""] = times  # no id is empty, so this name is free
+    # Loggers that each keep their own clock share hardly a time, and go onto the step that they have in common.
+    step, apart = table.options.step, len(times) > 0.9 * len(codes) and len(times) > 1.5 * placed.ticks.max()
+    if step is None and apart and not isinstance(placed.step, pd.offsets.BaseOffset | Timetable):
+        gap = pd.Series(times).diff().quantile(0.1)
+        step = (
+            None
+            if 4 * gap > placed.step
+            else f"{placed.step.value}ns"
+            if hasattr(gap, "value")
+            else placed.step
+        )
+    wide = Table(table.path, cells, Options(step=step), separator=table.separator)
+    return replace(place(wide, Roles([""], None, None, names), epochs=False), zoneless=placed.zoneless)
 
 
-def _monitored(
-    table: Table, roles: Roles, options: Options, target: str | None
-) -> tuple[MonitoredSeries, ...]:
+def _name(placed: Placed, key: str, column: str) -> str:
+    return column if placed.roles.id is None else key if len(placed.roles.values) == 1 else f"{key}/{column}"
+
+
+def _monitored(placed: Placed) -> tuple[MonitoredSeries, ...]:
     """One series per id and value column."""
+    table, roles = placed.table, placed.roles
     if roles.label is None:
         raise InputError(f"{table.path}: scoring detectors needs a column of 0 and 1. Name it with `label`.")
-    labels = flags(table, roles.label)
-    if target is not None:
-        roles = replace(roles, values=[table.find(target)])
-    elif len(roles.values) > 1 and not options.columns:
+    if len(roles.values) > 1 and not table.options.columns:
         raise InputError(f"{table.path}: set `target` or `columns` to choose among {listed(roles.values)}.")
-    placed = place(table, roles, options.date_format)
-    labels = labels[placed.rows]
-    series = []
+    labels, series = placed.flags(str(roles.label)), []
     for key, part in placed.series.items():
         for column, values in zip(roles.values, placed.values[part].T, strict=True):
-            name = column if roles.id is None else key if len(roles.values) == 1 else f"{key}/{column}"
-            seen = ~np.isnan(values)
+            name, seen = _name(placed, key, column), ~np.isnan(values)
             _check_length(table.path, f"series {name!r}", int(seen.sum()))
             ticks = placed.ticks[part][seen]
             series.append(MonitoredSeries(name, ticks - ticks[0], values[seen], labels[part][seen]))

@@ -1,8 +1,8 @@
-"""Reading a user's file of any supported format, as many series or as one series over time."""
+"""Reading a user's file of any supported format, as many series or as series over time."""
 
+import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,139 +13,142 @@ import pandas as pd
 
 from timesurl.data.collection import Collection, Stack, collect
 from timesurl.data.files.cells import kind, plain
-from timesurl.data.files.delimited import find_shape
+from timesurl.data.files.options import Options
 from timesurl.data.files.roles import (
-    ASK_LAYOUT,
-    Layout,
-    Options,
+    HEADER_WORDS,
     Roles,
     assign,
     evident_layout,
+    looks_like_time,
     numbering,
     repeats,
 )
-from timesurl.data.files.table import Table, as_text, from_array, read_delimited, read_parquet
-from timesurl.data.files.timeline import Timeline, make_timeline, place
-from timesurl.data.formats import READERS, read_npy, text_lines
-from timesurl.data.limits import check_cells, check_file
+from timesurl.data.files.sheets import read_delimited, read_text, read_workbook
+from timesurl.data.files.table import Table, as_text, from_array, listed, read_parquet
+from timesurl.data.files.timeline import Placed, place
+from timesurl.data.formats import READERS, read_npy
+from timesurl.data.limits import check_cells, check_file, within_memory
 from timesurl.errors import InputError
 
-__all__ = ["Collection", "Timeline", "read_any", "read_collection", "read_timeline"]
+LOG = logging.getLogger("timesurl.reading")  # what was read, and as a warning what was left out or merged
+_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".xlsx", ".parquet", ".npy", ".ts", ".arff")
+_ASK_LAYOUT = (
+    "it is not clear which way time runs. Set `layout` to 'rows' if each row is a series, or to 'columns' "
+    "if each row is a time step."
+)
 
-_WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
-_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".npy", ".ts", ".arff")
+
+def read_table(path: str | Path, *, target: str | None = None, **keys: Any) -> pd.DataFrame:
+    """A file's series, with a column per channel and the time as the index, or (id, time) if it has an id.
+
+    `keys` are those of a suite's data set: time, id, label, columns, layout, separator, decimal, missing,
+    date_format, timezone, step and repeats. `target` alone chooses one channel. Steps that the file lacks
+    are rows of NaN. `frame.attrs["read"]` says how the file was read.
+    """
+    with within_memory(path):
+        placed = read_series(Path(path), Options(**{"columns": target} | keys))
+        frames, key = {name: placed.frame(part) for name, part in placed.series.items()}, placed.roles.id
+        frame = next(iter(frames.values())) if key is None else pd.concat(frames, names=[key])
+    frame.attrs["read"] = " ".join(placed.table.notes)
+    return frame
 
 
-def read_collection(
-    path: Path,
-    *,
-    time: str | None = None,
-    id: str | None = None,
-    label: str | None = None,
-    columns: Sequence[str] | None = None,
-    date_format: str | None = None,
-    decimal: str | None = None,
-    labels: Path | None = None,
-    layout: Layout | None = None,
-) -> Collection:
+def read_series(path: Path, options: Options, epochs: bool = True) -> Placed:
+    """A file whose rows are time steps: one series, or one for each id."""
+    found = _open(path, options, over_time=True)
+    if isinstance(found, Table):
+        found.options = replace(options, layout=options.layout or (None if found.named else "columns"))
+        if evident_layout(found, roles := assign(found)) != "rows":
+            return _over_time(found, roles, epochs)
+        found, options = _series_in_rows(found, roles), Options()
+    if len(found.ids) > 1:
+        hint = " If each row is a time step, set `layout` to 'columns'." * (found.values.shape[2] == 1)
+        raise InputError(f"{path}: the file holds {len(found.ids)} series with no time down the rows.{hint}")
+    table = from_array(path, found.values[0], replace(options, layout=None))
+    return _over_time(table, assign(table), epochs)
+
+
+def read_collection(path: Path, options: Options, labels: Path | None = None) -> Collection:
     """Many series: an archive format, an array, a table with a row each, or a long table with an id."""
-    options = Options(time, id, label, columns, date_format, decimal, layout)
-    found = _open(Path(path), options)
-    collection = _collection(found, options) if isinstance(found, Table) else found
+    found = _open(path, options)
+    collection = _collection(found, assign(found)) if isinstance(found, Table) else found
     if labels is not None:
         collection = replace(collection, labels=_read_labels(Path(labels), len(collection.ids)))
     return _checked(path, collection)
 
 
-def read_timeline(
-    path: Path,
-    *,
-    time: str | None = None,
-    label: str | None = None,
-    columns: Sequence[str] | None = None,
-    date_format: str | None = None,
-    decimal: str | None = None,
-    layout: Layout | None = None,
-) -> Timeline:
-    """One series over time, with a column per channel."""
-    options = Options(time, None, label, columns, date_format, decimal, layout)
-    return make_timeline(*open_over_time(Path(path), options), options)
-
-
-def read_any(path: Path, *, labels: Path | None = None, **given: Any) -> Collection | Timeline:
-    """Whichever the file is. Where it could be either, the error asks for `layout`."""
-    if labels is not None:
-        return read_collection(path, labels=labels, **given)
-    path, options = Path(path), Options(**given)
+def read_any(path: Path, options: Options) -> Collection | Placed:
+    """Many series or one, whichever the file is. Where it could be either, the error asks for `layout`."""
     found = _open(path, options)
     if isinstance(found, Collection):
-        if path.suffix.lower() == ".tsv" and options.layout is None and not _has_classes(found):
-            raise InputError(f"{path}: {ASK_LAYOUT}")
+        if ".tsv" in path.name.lower() and options.layout is None and not _has_classes(found):
+            raise InputError(f"{path}: {_ASK_LAYOUT}")
         return _checked(path, found)
-    roles = assign(found, options)
-    layout = options.layout or evident_layout(found, roles)
-    if layout is None:
-        raise InputError(f"{path}: {ASK_LAYOUT}")
-    roles = _without_row_ids(found, roles, options)
-    if layout == "rows" or (roles.id is not None and len(set(found.text(roles.id).tolist())) > 1):
-        return _checked(path, _collection(found, options))
-    return make_timeline(found, roles, options)
-
-
-def open_over_time(path: Path, options: Options) -> tuple[Table, Roles]:
-    """A file as a table whose rows are time steps."""
-    found = _open(path, replace(options, layout=options.layout or "columns"))
-    if isinstance(found, Table):
-        roles = assign(found, options)
-        if (options.layout or (evident_layout(found, roles) if found.named else None)) != "rows":
-            return found, _without_row_ids(found, roles, options)
-        found = _collection(found, replace(options, layout="rows"))
-        options = Options()
-    if len(found.ids) > 1:
-        raise InputError(
-            f"{path}: the file holds {len(found.ids)} series, but one series over time is needed here. "
-            "If each row is a time step, set `layout` to 'columns'."
-        )
-    table = from_array(path, found.values[0])
-    return table, assign(table, replace(options, layout=None))
-
-
-def _open(path: Path, options: Options) -> Table | Collection:
-    check_file(path)
-    suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise InputError(
-            f"{path}: the name must end in one of {', '.join(_SUFFIXES)}. Save a workbook as CSV."
-        )
-    names_columns = bool(options.columns) or (options.time, options.id, options.label) != (None, None, None)
-    if suffix == ".parquet":
-        return read_parquet(path, options.decimal)
-    if suffix == ".npy":
-        values = _numeric_array(path)
-        if values.ndim < 3:
-            return from_array(path, values.reshape(len(values), -1))
-        return _chosen_channels(path, collect(path, values), options)
-    if suffix in (".ts", ".arff"):
-        return _chosen_channels(path, READERS[suffix](path), options)
-    shape = find_shape(path, options.known_names(), options.decimal)
-    maybe_ucr = (
-        suffix == ".tsv" and shape.header is None and options.layout != "columns" and not names_columns
+    if (layout := evident_layout(found, roles := assign(found))) is None:
+        raise InputError(f"{path}: {_ASK_LAYOUT}")
+    ids = 0 if roles.id is None or _numbers_rows(found, roles) else found.cells[roles.id].nunique()
+    return (
+        _checked(path, _collection(found, roles)) if layout == "rows" or ids > 1 else _over_time(found, roles)
     )
-    table = read_delimited(path, shape, options.decimal, ragged=maybe_ucr)
-    if not maybe_ucr or len(table.columns) < 2:
+
+
+def _open(path: Path, options: Options, over_time: bool = False) -> Table | Collection:
+    check_file(path)
+    suffix, known = path.suffix.lower(), {*map(plain, options.names), *HEADER_WORDS}
+    if suffix not in _SUFFIXES:
+        raise InputError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}.")
+    if suffix in (".parquet", ".xlsx"):
+        return read_parquet(path, options) if suffix == ".parquet" else read_workbook(path, options, known)
+    if suffix == ".npy" and (values := _numeric_array(path)).ndim < 3:
+        return from_array(path, values.reshape(len(values), -1), options)
+    if suffix in (".npy", ".ts", ".arff"):
+        found = collect(path, values) if suffix == ".npy" else READERS[suffix](path)
+        if options.columns and len(found.ids) > 1:  # one series may yet become a table
+            names = [from_array(path, found.values[0], options).find(name) for name in options.columns]
+            found = replace(found, values=found.values[:, :, list(map(int, names))], channels=names)
+        LOG.info("Read %s: %s series of up to %s steps, with %s channel(s).", path, *found.values.shape)
+        return found
+    ucr = ".tsv" in path.name.lower() and not options.names
+    ucr &= options.layout == "rows" or not (over_time or options.layout)
+    table = read_delimited(path, options, known, ragged=ucr)
+    if not ucr or table.named or len(table.kinds) < 2:
         return table
     if table.kinds["0"] in ("date", "clock"):  # time steps after all, whose rows must be complete
-        return read_delimited(path, shape, options.decimal)
-    steps = list(table.columns)[1:]
-    return _series_in_rows(table, Roles(None, None, None, "0", steps), replace(options, columns=steps))
+        return read_delimited(path, options, known, ragged=False)
+    table.options = replace(options, columns=(steps := list(table.cells)[1:]))
+    return _series_in_rows(table, Roles([], None, "0", steps))
 
 
-def _chosen_channels(path: Path, collection: Collection, options: Options) -> Collection:
-    if not options.columns or len(collection.ids) == 1:  # one series may yet become a table
-        return collection
-    table = from_array(path, collection.values[0])
-    names = [table.find(name) for name in options.columns]
-    return replace(collection, values=collection.values[:, :, list(map(int, names))], channels=names)
+def _say(table: Table, roles: Roles, what: str) -> None:
+    """Report the roles of the columns, name every other column, and add the table's notes."""
+    why = {"word": "text", "missing": "empty", "date": "dates", "clock": "clock times", "number": "numbers"}
+    used = {*roles.time, roles.id, roles.label, *roles.values}
+    for found, reason in why.items():
+        if names := [name for name in table.cells if name not in used and table.kinds[name] == found]:
+            table.notes.append(f"Left out {listed(names)} ({reason}).")
+    if timelike := [name for name in roles.values if looks_like_time(name) and not numbering([name])]:
+        table.notes += [f"Used {listed(timelike)} as values, not as the time."] * (not table.options.columns)
+    label = "" if roles.label is None else f"; label {roles.label!r}"
+    headline = f"Read {len(table.cells):,} rows of {table.path}: {what}{label}."
+    LOG.info("%s", headline)
+    if table.notes:
+        LOG.warning("%s: %s", table.path.name, " ".join(table.notes))
+    table.notes.insert(0, headline)
+
+
+def _numbers_rows(table: Table, roles: Roles) -> bool:
+    """A column that is merely called `id` and differs in every row only numbers the rows."""
+    return table.options.id is None and not repeats(table, roles.id)
+
+
+def _over_time(table: Table, roles: Roles, epochs: bool = True) -> Placed:
+    placed = place(table, replace(roles, id=None) if _numbers_rows(table, roles) else roles, epochs)
+    if len(placed.ticks) < 2:
+        raise InputError(f"{table.path}: the series is too short: it has one time step.")
+    if (empty := np.isnan(placed.values).all(axis=0)).any():
+        raise InputError(f"{table.path}: column {roles.values[empty.argmax()]!r} has no values.")
+    _say(table, placed.roles, placed.summary())
+    return placed
 
 
 def _numeric_array(path: Path) -> np.ndarray:
@@ -160,7 +163,7 @@ def _numeric_array(path: Path) -> np.ndarray:
 
 def _class_name(label: str) -> str:
     """One spelling for each class: 1.0 is 1, and accents are composed."""
-    return normalize("NFC", _WHOLE.sub(r"\1", label))
+    return normalize("NFC", re.sub(r"^(-?\d+)[.,]0+$", r"\1", label))
 
 
 def _checked(path: Path, collection: Collection) -> Collection:
@@ -191,53 +194,48 @@ def _has_classes(collection: Collection) -> bool:
     return whole and length >= 8 and (length >= count or 2 * len(classes) <= count)
 
 
-def _without_row_ids(table: Table, roles: Roles, options: Options) -> Roles:
-    """A column that is merely called `id` and differs in every row only numbers the rows."""
-    numbers_rows = roles.id is not None and options.id is None and not repeats(table, roles.id)
-    return replace(roles, id=None) if numbers_rows else roles
-
-
-def _collection(table: Table, options: Options) -> Collection:
-    roles = assign(table, options)
-    layout = options.layout or evident_layout(table, roles)
-    if layout is None and (roles.time is not None or (roles.id is not None and repeats(table, roles.id))):
-        raise InputError(f"{table.path}: {ASK_LAYOUT}")
+def _collection(table: Table, roles: Roles) -> Collection:
+    layout = evident_layout(table, roles)
+    if layout is None and (roles.time or repeats(table, roles.id)):
+        raise InputError(f"{table.path}: {_ASK_LAYOUT}")
     if layout != "columns":
-        return _series_in_rows(table, roles, options)
-    if roles.id is None and options.layout is None:
+        return _series_in_rows(table, roles)
+    if roles.id is None and table.options.layout is None:
         raise InputError(
             f"{table.path}: this looks like one series over time, but many are needed here. Name the column "
             "that tells them apart with `id`; or, if each row is a series, set `layout` to 'rows'."
         )
-    placed = place(table, roles, options.date_format)
+    placed, series, labels = place(table, roles, epochs=False), Stack(table.path), None
     cells = len(placed.series) * (int(placed.ticks.max()) + 1) * len(roles.values)
     check_cells(cells, table.path, "the series, padded to one length,")
-    labels = None
     if roles.label is not None:
-        codes, spellings = pd.factorize(table.text(roles.label).astype(object))
-        text = np.array([_class_name(label) for label in spellings], dtype=object)[codes]
-        labels = [_class_of(table, text, key, placed.rows[part]) for key, part in placed.series.items()]
-    series = Stack(table.path)
+        codes, spellings = pd.factorize(table.text(roles.label))
+        text = pd.Series(np.array([_class_name(label) for label in spellings], dtype=object)[codes])
+        groups = text.groupby(
+            np.searchsorted([part.stop for part in placed.series.values()], placed.step_of, "right")
+        )
+        labels = [_class_of(table, key, rows) for key, (_, rows) in zip(placed.series, groups, strict=True)]
     for part in placed.series.values():
         series.append(placed.gridded(part))
+    _say(table, roles, placed.summary())
     return collect(table.path, series.padded(), labels, list(placed.series), roles.values)
 
 
-def _class_of(table: Table, text: np.ndarray, key: str, rows: np.ndarray) -> str:
-    labelled = rows[text[rows] != ""]
-    if len(labelled) == 0:
-        raise table.error(rows[0], f"series {key!r} has no label.")
-    label = text[labelled[0]]
-    if len(others := labelled[text[labelled] != label]):
-        raise table.error(others[0], f"series {key!r} has two labels, {label!r} and {text[others[0]]!r}.")
-    return label
+def _class_of(table: Table, key: str, rows: pd.Series) -> str:
+    labels = rows[rows != ""].drop_duplicates()
+    if len(labels) != 1:
+        fault = f"two labels, {listed(labels.tolist()[:2])}" if len(labels) else "no label"
+        raise table.error(labels.index[1] if len(labels) else rows.index[0], f"series {key!r} has {fault}.")
+    return labels.iloc[0]
 
 
-def _series_in_rows(table: Table, roles: Roles, options: Options) -> Collection:
-    names, steps, label = list(table.columns), roles.values, roles.label
-    if not options.columns:
-        if label is None:
-            label = _unnamed_label(table, roles)
+def _series_in_rows(table: Table, roles: Roles) -> Collection:
+    names, steps, label = list(table.cells), roles.values, roles.label
+    if not table.options.columns:
+        if label is None and table.named:  # ARFF exports call the class `target`
+            label = next((name for name in names if name.lower() == "target"), None)
+        elif label is None and table.kinds["0"] == "word" and roles.id != "0":
+            label = "0"
         numeric = [name for name in steps if name != label] or steps
         # A column between two steps is a step, even if it is empty or spoilt.
         between = names[names.index(numeric[0]) : names.index(numeric[-1]) + 1]
@@ -245,7 +243,7 @@ def _series_in_rows(table: Table, roles: Roles, options: Options) -> Collection:
     values = table.numbers(steps)
     if (empty := np.isnan(values).all(axis=1)).any():
         raise table.error(empty.argmax(), "the series has no values. Remove the row.")
-    if not table.named and table.delimiter and steps[0] == "0" and options.layout is None:
+    if not table.named and table.separator and steps[0] == "0" and table.options.layout is None:
         whole = (values % 1 == 0).all(axis=0)
         if whole[0] and not whole[1:].any() and np.ptp(values[:, 0]) > 0:
             raise InputError(
@@ -253,14 +251,9 @@ def _series_in_rows(table: Table, roles: Roles, options: Options) -> Collection:
                 "to 0; if they are values, set `layout` to 'rows'."
             )
     labels, ids = (None if name is None else table.filled_text(name).tolist() for name in (label, roles.id))
+    what = f"a series each, with steps {steps[0]!r} to {steps[-1]!r}" + f"; id {roles.id!r}" * bool(ids)
+    _say(table, Roles([], roles.id, label, steps), what)
     return collect(table.path, values[:, :, None], labels, ids)
-
-
-def _unnamed_label(table: Table, roles: Roles) -> str | None:
-    """ARFF exports call the class `target`, and a headerless file has it first if anywhere."""
-    if not table.named:
-        return "0" if table.kinds["0"] == "word" and roles.id != "0" else None
-    return next((name for name in table.columns if name.lower() == "target"), None)
 
 
 def _in_time_order(table: Table, steps: list[str]) -> list[str]:
@@ -284,9 +277,9 @@ def _read_labels(path: Path, count: int) -> np.ndarray:
             raise InputError(
                 f"{path}: expected one label per series, not {array.dtype} shaped {array.shape}."
             )
-        labels = as_text(np.array(array).ravel()).tolist()
+        labels = as_text(pd.Series(np.array(array).ravel())).tolist()
     else:
-        labels = [line.strip().strip('"') for _, line in text_lines(path)]
+        labels = [line.strip().strip('"') for line in read_text(path).splitlines() if line.strip()]
         if len(labels) == count + 1 and kind(labels[0]) == "word" and labels[0] not in labels[1:]:
             del labels[0]
     if len(labels) != count or "" in labels:

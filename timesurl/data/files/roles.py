@@ -3,72 +3,49 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from timesurl.data.files.cells import kind, plain
+from timesurl.data.files.dates import epoch_unit, part_of
+from timesurl.data.files.options import Layout
 from timesurl.data.files.table import Table, listed
 from timesurl.errors import InputError
-
-Layout = Literal["rows", "columns"]  # a series to a row, or a channel to a column
 
 _TIME_NAMES = ("timestamp", "timestamps", "datetime", "date", "time", "ds", "step", "timestep")
 _ID_NAMES = ("id", "series", "series_id", "unique_id", "item_id")
 _LABEL_NAMES = ("label", "class", "is_anomaly", "anomaly")
-_ROW_NUMBER_NAMES = ("", "unnamed: 0", "index")
-_STEP_STEMS = ("t", "time", "step", "att")
+HEADER_WORDS = (*_TIME_NAMES, *_ID_NAMES, "label", "class", "target")
+_TIMELIKE = re.compile(
+    r"(?<![a-z])((date)?time(stamp)?|date|datum|fecha|zeit|epoch|unix\w*|ts|period|yy\w+|ym|jahr|yr"
+    r"|year(month|week)?|quarter|month|week|day|hour)(?![a-z])|_at$"
+)
+_FOLLOWS = {"year": "month quarter week", "month": "day", "day": "hour", "hour": "minute", "minute": "second"}
 _NUMBERED = re.compile(r"(\D*?)[ _]?(\d+(?:\.\d+)?)")
 _FEWEST_STEPS = 8  # t1, t2, t3 are more likely three thermometers
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
-ASK_LAYOUT = (
-    "it is not clear which way time runs. Set `layout` to 'rows' if each row is a series, or to 'columns' "
-    "if each row is a time step."
-)
-
-
-@dataclass(frozen=True)
-class Options:
-    """What the user said about a file."""
-
-    time: str | None = None
-    id: str | None = None
-    label: str | None = None
-    columns: Sequence[str] | None = None
-    date_format: str | None = None
-    decimal: str | None = None
-    layout: Layout | None = None
-
-    def __post_init__(self) -> None:
-        for key, allowed in (("decimal", (".", ",")), ("layout", ("rows", "columns"))):
-            if getattr(self, key) not in (None, *allowed):
-                raise InputError(f"`{key}` must be one of {listed(allowed)}, not {getattr(self, key)!r}.")
-
-    def known_names(self) -> set[str]:
-        """Words that show a row to be the header."""
-        given = [name for name in (self.time, self.id, self.label, *(self.columns or ())) if name is not None]
-        return {*map(plain, given), *_TIME_NAMES, *_ID_NAMES, "label", "class", "target"}
 
 
 @dataclass(frozen=True)
 class Roles:
-    time: str | None
-    clock: str | None  # the time of day, where it has its own column
+    time: list[str]  # none, one, or the columns of its parts from the year or date downwards
     id: str | None
     label: str | None
     values: list[str]
 
 
-def assign(table: Table, options: Options) -> Roles:
+def assign(table: Table) -> Roles:
     """Named columns take their role. The rest are known by a usual name, or by holding dates or numbers."""
+    options = table.options
     time, key, label = (
-        None if name is None else table.find(name) for name in (options.time, options.id, options.label)
+        None if n is None else table.find(n) for n in (options.time, options.id, options.label)
     )
     chosen = list(dict.fromkeys(table.find(name) for name in options.columns or ()))
     taken = [name for name in (time, key, label, *chosen) if name is not None]
     if len(set(taken)) < len(taken):
         raise InputError(f"{table.path}: one column is named for two uses among {listed(taken)}.")
-    free = [name for name in table.columns if name not in taken]
+    free = [name for name in table.cells if name not in taken]
 
     def take(given: str | None, option: str, *groups: list[str]) -> str | None:
         found = next((group for group in groups if group), None)
@@ -87,77 +64,108 @@ def assign(table: Table, options: Options) -> Roles:
 
     key = take(key, "id", *(called([name]) for name in _ID_NAMES))
     label = take(label, "label", called(_LABEL_NAMES))
-    clock = None
+    times = []
     if options.layout != "rows":
         # `Time (s)` is a time, and so is a lower-case `t`; `T` is a temperature.
         usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in _TIME_NAMES]
-        dates = holding("date")
-        time = take(time, "time", [name for name in dates if name in usual], dates, usual, holding("clock"))
-        if time is not None and table.kinds[time] == "date" and ":" not in table.text(time)[0]:
-            clock = take(None, "time", holding("clock"))
-    counters = [name for name in called(_ROW_NUMBER_NAMES) if _counts_rows(table, name)]
-    values = chosen or [name for name in holding("number") if name not in counters]
-    if time is None and not chosen and options.layout != "rows" and _starts_with_time(table, values):
-        time = values.pop(0)
-    if not values:
-        raise InputError(
-            f"{table.path}: no column holds values. The columns are {listed(list(table.columns))}; cells "
-            "must be separated by commas, semicolons, tabs or bars."
+        dates, parts = holding("date"), {part_of(name): name for name in free}
+        years = [parts["year"]] if {"year", "month", "day"} <= set(parts) else []
+        time = take(
+            time, "time", [one for one in dates if one in usual], dates, years, usual, holding("clock")
         )
-    return Roles(time, clock, key, label, values)
+        if time is None and len(numeric := holding("number")) + len(chosen) > 1:
+            groups = [key] if key is not None else [None, *holding("word")[:3]]
+            found = (name for name in numeric if _is_time(table, name, numeric + chosen, groups))
+            time = take(None, "time", sorted(found, key=lambda name: part_of(name) != "year")[:1])
+        times = [] if time is None else _with_parts(table, time, free)
+    counters = [name for name in free if _counts_rows(table, name)]
+    values = chosen or [name for name in holding("number") if name not in counters + times]
+    if not values:
+        hint = " Set `separator` to what parts the cells, such as 'space'." if len(table.kinds) == 1 else ""
+        raise InputError(f"{table.path}: no column holds values. They are {listed(list(table.cells))}.{hint}")
+    return Roles(times, key, label, values)
 
 
-def _starts_with_time(table: Table, values: list[str]) -> bool:
-    """Whether the first column, under a name like `seconds` or `year`, rises by a fixed step."""
-    if len(values) < 2 or len(table.lines) < _FEWEST_STEPS or numbering(values[1:]):
+def looks_like_time(name: str) -> bool:
+    return bool(_TIMELIKE.search(plain(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
+
+
+def _is_time(table: Table, name: str, numeric: list[str], groups: list[str | None]) -> bool:
+    """Whether a column of numbers is the time, by its name or first place together with its values."""
+    named, counter = looks_like_time(name), _counts_rows(table, name)
+    if not named and (name != table.cells.columns[0] or len(table.cells) < _FEWEST_STEPS):
         return False
-    if values[0] != next(iter(table.columns)):
-        return False
-    gaps = np.diff(table.numbers(values[:1])[:, 0])
-    return bool((gaps > 0).all() and np.isclose(gaps, gaps.min(), rtol=1e-3, atol=0).mean() >= 0.8)
+    times = pd.to_numeric(table.text(name).str.replace(",", "."), errors="coerce").astype(float)
+    years = times.between(1000, 2200).all()
+    dated = years or epoch_unit(times) or (times % 1 == 0).all() and times.between(190001, 22001231).all()
+    if named and dated and times.nunique() > 1:
+        return True
+    if not named:
+        wide = len(numeric) > _FEWEST_STEPS and table.options.layout != "columns"
+        if (counter and not dated) or (numbering(numeric[1:]) and (wide or not table.separator)):
+            return False
+        if numbering(numeric) and (table.named or (times % 1).any()):
+            return False
+    for group in groups if named else groups[:1]:
+        gaps = (times if group is None else times.groupby(table.text(group))).diff().dropna()
+        if (gaps < 0).all() and (named or dated or gaps.max() == -1):
+            gaps = -gaps
+        if len(gaps) > 2 and (gaps > 0).all() and np.isclose(gaps, gaps.min(), 1e-3, 0).mean() >= 0.8:
+            return not times.hasnans
+    return False
+
+
+def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
+    """The time's column, and those that continue it: month after year, or hour or clock after day."""
+    dated = table.kinds[time] == "date"
+    if dated and ":" in table.text(time).iloc[0]:
+        return [time]
+    names, last = [time], "day" if dated else part_of(time)
+    parts = {part_of(name): name for name in free if table.kinds[name] != "date"}
+    clocks = [name for name in free if table.kinds[name] == "clock"]
+    while not (last == "day" and clocks) and repeats(table, time):
+        if (last := next((one for one in _FOLLOWS.get(last, "").split() if one in parts), "")) == "":
+            break
+        names.append(parts[last])
+    return names + clocks[: last == "day"]
 
 
 def _counts_rows(table: Table, name: str) -> bool:
     """Whether this is the index that pandas or R saved, and not, say, a price index."""
-    if plain(name) != "index":
-        return name == next(iter(table.columns))
-    return table.text(name).tolist() == [str(row) for row in range(len(table.lines))]
+    if plain(name) == "index":
+        return table.text(name).tolist() == [str(row) for row in range(len(table.cells))]
+    return plain(name) in ("", "unnamed: 0") and name == table.cells.columns[0]
 
 
 def numbering(names: Sequence[str]) -> tuple[str, list[float]] | None:
     """The shared stem and the numbers of names such as t0, t1, t2."""
     matches = [found for name in names if (found := _NUMBERED.fullmatch(plain(name)))]
-    if len(matches) < len(names) or len({found[1] for found in matches}) > 1:
+    if len(matches) < len(names) or len({found[1] for found in matches}) != 1:
         return None
     return matches[0][1], [float(found[2]) for found in matches]
 
 
-def repeats(table: Table, name: str) -> bool:
-    return len(set(table.text(name).tolist())) < len(table.lines)
+def repeats(table: Table, name: str | None) -> bool:
+    return name is not None and not table.cells[name].is_unique
 
 
 def evident_layout(table: Table, roles: Roles) -> Layout | None:
-    """The layout that the table itself shows, or None where it could be either."""
+    """The layout that the user named or the table shows, or None where it could be either."""
+    if table.options.layout:
+        return table.options.layout
     numbered = numbering(roles.values)
-    many = len(roles.values) >= _FEWEST_STEPS
-    steps = all(kind(name) in ("date", "clock") for name in roles.values) or bool(
-        numbered and numbered[0] in _STEP_STEMS and many
-    )
-    if roles.time is not None:
-        return None if steps and (roles.id is None or not repeats(table, roles.id)) else "columns"
-    if steps:
-        return "rows"
-    if len(roles.values) == 1:
-        return "columns"
-    if roles.id is not None:
-        if repeats(table, roles.id):
-            return None if numbered and many else "columns"
-        return "rows" if numbered and many else None
-    if roles.label is not None and not is_binary(table, roles.label):
-        return "rows" if numbered and many else None
-    if not numbered:
-        return "columns"
-    return "rows" if len(roles.values) >= len(table.lines) else None
+    many = numbered is not None and len(roles.values) >= _FEWEST_STEPS
+    steps = all(kind(name) in ("date", "clock") for name in roles.values)
+    steps |= bool(numbered and many and numbered[0] in ("t", "time", "step", "att"))
+    if roles.time:
+        return None if steps and not repeats(table, roles.id) else "columns"
+    if steps or len(roles.values) == 1:
+        return "rows" if steps else "columns"
+    if repeats(table, roles.id):
+        return None if many else "columns"
+    if roles.id is not None or (roles.label is not None and not is_binary(table, roles.label)):
+        return "rows" if many else None
+    return "columns" if not numbered else "rows" if len(roles.values) >= len(table.cells) else None
 
 
 def truth(cell: str) -> bool | None:
@@ -166,4 +174,4 @@ def truth(cell: str) -> bool | None:
 
 
 def is_binary(table: Table, name: str) -> bool:
-    return all(truth(cell) is not None for cell in set(table.text(name).tolist()))
+    return all(truth(cell) is not None for cell in table.text(name).unique())

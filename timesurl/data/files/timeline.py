@@ -6,38 +6,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.data.files.dates import read_times
-from timesurl.data.files.grid import OffGrid, advanced, find_grid
-from timesurl.data.files.roles import Options, Roles, is_binary, truth
-from timesurl.data.files.table import Table
+from timesurl.data.files.dates import epoch_unit, read_times
+from timesurl.data.files.grid import NoStep, advanced, describe, find_grid
+from timesurl.data.files.roles import Roles, truth
+from timesurl.data.files.table import Table, listed
+from timesurl.data.files.zones import in_zone
 from timesurl.data.limits import MAX_GRID_STRETCH, check_cells
 from timesurl.errors import InputError
 
 
 @dataclass(frozen=True)
-class Timeline:
-    frame: pd.DataFrame  # (time, channels) float64; NaN rows stand for the timestamps that the file lacks
-    present: np.ndarray  # (time,) whether the row was in the file
-    labels: np.ndarray | None  # (time,) of bool
-    extra: pd.DataFrame  # the file's other columns as text, the label's among them; empty in added rows
-    step: Any = 1  # a number, Timedelta or DateOffset
-
-    def following(self, n: int) -> pd.Index:
-        """The next `n` timestamps."""
-        index = self.frame.index
-        return advanced(index[-1:].repeat(n), np.arange(1, n + 1), self.step).rename(index.name)
-
-
-@dataclass(frozen=True)
 class Placed:
-    """A table's rows, sorted by series and time, without exact repeats."""
+    """The steps that have a reading, sorted by series and time."""
 
-    rows: np.ndarray  # (rows,) positions in the table
-    values: np.ndarray  # (rows, channels)
+    table: Table
+    roles: Roles
+    values: np.ndarray  # (steps, channels)
     times: pd.Index
-    ticks: np.ndarray  # (rows,) grid positions, from 0 in each series
+    ticks: np.ndarray  # (steps,) grid positions, from 0 in each series
     series: dict[str, slice]  # by id, in order of first appearance
-    step: Any
+    step: Any  # a number, Timedelta, DateOffset or Timetable
+    rows: np.ndarray  # (steps,) the first row of the table that went into each
+    step_of: np.ndarray  # (table rows,) the step that each went into
+    written: pd.Index  # (table rows,) their own times
+    zoneless: bool  # whether the file names no zone, though `times` may need one for its clock changes
+    epoch: str | None  # the unit, if the file counts its times from 1970
 
     def gridded(self, part: slice) -> np.ndarray:
         """One series as (time, channels)."""
@@ -45,111 +38,136 @@ class Placed:
         values[self.ticks[part]] = self.values[part]
         return values
 
+    def frame(self, part: slice) -> pd.DataFrame:
+        """One series, with a row of NaN at whole steps after the last reading wherever one is absent."""
+        values, ticks, index = self.gridded(part), self.ticks[part], self.times[part]
+        if len(ticks) < len(values):
+            absent = np.setdiff1d(np.arange(len(values)), ticks, assume_unique=True)
+            last = np.searchsorted(ticks, absent) - 1
+            added = advanced(index[last], absent - ticks[last], self.step)
+            index = index.append(added)[np.argsort(np.concatenate([ticks, absent]))]
+        return pd.DataFrame(values, self.shown(index), self.roles.values)
 
-def place(table: Table, roles: Roles, date_format: str | None) -> Placed:
+    def following(self, part: slice, n: int) -> pd.Index:
+        """The next `n` times of one series."""
+        return self.shown(advanced(self.times[part][-1:].repeat(n), np.arange(1, n + 1), self.step))
+
+    def shown(self, times: pd.Index) -> pd.Index:
+        names = self.roles.time or [None]
+        spread = len(names) > 1 and self.table.kinds[self.roles.time[0]] != "date"
+        name = "date" if spread and "date" not in self.table.cells else names[0]
+        return (times.tz_localize(None) if self.zoneless else times).rename(name)
+
+    def flags(self, name: str) -> np.ndarray:
+        """(steps,) whether any row of a step is flagged, in a column of 0 and 1, true and false, or yes and no."""
+        codes, words = pd.factorize(self.table.text(name))
+        for code in (code for code, word in enumerate(words) if truth(word) is None):
+            raise self.table.error(
+                (codes == code).argmax(), f"the label {words[code][:60]!r} is neither 0 nor 1."
+            )
+        return np.bincount(self.step_of, np.array([truth(word) for word in words])[codes]) > 0
+
+    def summary(self) -> str:
+        roles, times = self.roles, self.shown(self.times)
+        span = times[[times.argmin(), times.argmax()]].astype(str)
+        time = f"time {listed(roles.time)} from {span[0]} to {span[1]}, step {describe(self.step)}"
+        ids = (
+            ""
+            if roles.id is None
+            else f"; {len(self.series):,} series by {roles.id!r}: {listed([*self.series])}"
+        )
+        return f"{time if roles.time else 'no time column, so rows in order'}{ids}; channels {listed(roles.values)}"
+
+
+def place(table: Table, roles: Roles, epochs: bool = True) -> Placed:
+    """With `epochs`, numbers that can only be counts from 1970 become timestamps."""
     values = table.numbers(roles.values)
     codes, ids = np.zeros(len(values), dtype=int), [table.path.stem]
     if roles.id is not None:
-        codes, ids = pd.factorize(table.filled_text(roles.id).astype(object))
-    if roles.time is None:
-        times = pd.Index(pd.Series(codes).groupby(codes).cumcount())
-    else:
-        times = read_times(table, roles.time, roles.clock, date_format)
-    rows = _sorted_rows(table, roles, codes, times, values)
-    starts = np.diff(codes[rows], prepend=-1) != 0
-
-    def jump(at: int, cause: str) -> InputError:
-        before, row = rows[at - 1], rows[at]
-        return table.error(
-            row, f"the time {times[row]} follows {times[before]} ({table.place(before)}), {cause}"
-        )
-
-    try:
-        grid = find_grid(times[rows], starts)
-    except OffGrid as off:
-        cause = f"but the usual step is {off.step}. Correct it, or resample the data to a regular step."
-        raise jump(off.at, cause) from None
-    total = int(grid.strides.sum() + starts.sum())
-    if total > MAX_GRID_STRETCH * len(rows):
-        cause = f"so {len(rows):,} rows would become {total:,}. Correct it, or split the file at its gaps."
-        raise jump(int(grid.strides.argmax()), cause)
-    check_cells(total * len(roles.values), table.path, "the table, with its missing timestamps,")
-    ticks = grid.strides.cumsum()
-    ticks -= ticks[starts][codes[rows]]
-    edges = [*np.flatnonzero(starts), len(rows)]
-    series = {str(key): slice(edges[at], edges[at + 1]) for at, key in enumerate(ids)}
-    return Placed(rows, values[rows], times[rows], ticks, series, grid.step)
-
-
-def _sorted_rows(
-    table: Table, roles: Roles, codes: np.ndarray, times: pd.Index, values: np.ndarray
-) -> np.ndarray:
-    """A row that repeats another is dropped; one that contradicts it is an error."""
+        codes, ids = pd.factorize(table.filled_text(roles.id))
+    times, zoneless, epoch = _times(table, roles, codes, epochs)
     keys = times.asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
     rows = np.lexsort((keys, codes))
-    again = np.flatnonzero((np.diff(codes[rows]) == 0) & (np.diff(keys[rows]) == 0)) + 1
-    first, second = rows[again - 1], rows[again]
-    both_missing = np.isnan(values[first]) & np.isnan(values[second])
-    differs = ((values[first] != values[second]) & ~both_missing).any(axis=1)
-    if roles.label is not None and len(again):
-        labels = table.text(roles.label)
-        differs |= labels[first] != labels[second]
-    if differs.any():
-        at = differs.argmax()
-        raise table.error(
-            second[at],
-            f"the time {times[second[at]]} is repeated from {table.place(first[at])} with other values. Keep "
-            "one of the rows; or, if the file holds several series, name their column with `id`.",
-        )
-    return np.delete(rows, again)
-
-
-def flags(table: Table, name: str) -> np.ndarray:
-    """(rows,) of bool, from a column of 0 and 1, true and false, or yes and no."""
-    codes, words = pd.factorize(table.text(name).astype(object))
-    for code, word in enumerate(words):
-        if truth(word) is None:
-            raise table.error(int((codes == code).argmax()), f"the label {word[:60]!r} is neither 0 nor 1.")
-    return np.array([truth(word) for word in words])[codes]
-
-
-def make_timeline(table: Table, roles: Roles, options: Options) -> Timeline:
-    placed = place(table, roles, options.date_format)
-    if len(placed.series) > 1:
+    starts = np.diff(codes[rows], prepend=-1) != 0
+    new = starts | (np.diff(keys[rows], prepend=0) != 0)
+    copies = _copies(table, roles, rows, new, values)
+    try:
+        step, strides, moved = find_grid(times[rows[new]], starts[new], table.options.step)
+    except NoStep as usual:
         raise InputError(
-            f"{table.path}: column {roles.id!r} tells {len(placed.series)} series apart, but one series is "
-            "needed here. Keep one, or give each its own column."
+            f"{table.path}: the times have no regular step. Set `step`, as to '{usual}'."
+        ) from None
+    total = int(strides.sum() + starts.sum())
+    if total > MAX_GRID_STRETCH * len(rows):
+        before, row = rows[new][strides.argmax() - 1 :][:2]
+        cause = f"so {len(rows):,} rows would become {total:,}. Correct it, or split the file at its gaps."
+        raise table.error(
+            row, f"the time {times[row]} follows {times[before]} ({table.place(before)}), {cause}"
         )
-    if len(placed.rows) < 2:
-        raise InputError(f"{table.path}: the series is too short: it has one time step.")
-    values = placed.gridded(slice(None))
-    if (empty := np.isnan(values).all(axis=0)).any():
-        raise InputError(f"{table.path}: column {roles.values[empty.argmax()]!r} has no values.")
-    present = np.zeros(len(values), dtype=bool)
-    present[placed.ticks] = True
-    index = _index(placed, present).rename(roles.time)
-    labels = None
-    # A column that is merely called `label` or `class` may hold anything.
-    if roles.label is not None and (options.label is not None or is_binary(table, roles.label)):
-        labels = np.zeros(len(values), dtype=bool)
-        labels[placed.ticks] = flags(table, roles.label)[placed.rows]
-    used = {roles.time, roles.clock, *roles.values}
-    others = {
-        name: table.text(name)[placed.rows].astype(object) for name in table.columns if name not in used
-    }
-    extra = (
-        pd.DataFrame(others, index=placed.ticks).reindex(range(len(values)), fill_value="").set_axis(index)
-    )
-    return Timeline(
-        pd.DataFrame(values, index=index, columns=roles.values), present, labels, extra, placed.step
+    check_cells(total * len(roles.values), table.path, "the table, with its missing timestamps,")
+    heads = starts[new] | (strides > 0)
+    step_of = np.empty(len(rows), dtype=int)
+    step_of[rows] = (heads.cumsum() - 1)[new.cumsum() - 1]
+    first, kept, rule = rows[new][heads], rows[~copies], table.options.repeats or "mean"
+    merged = values[first]
+    if len(kept) > len(first):
+        groups = pd.DataFrame(values[kept]).groupby(step_of[kept])
+        merged = groups.agg(rule).where(groups.count() > 0).to_numpy()
+    for odd, what in (
+        (rows[copies], "Left out {} that repeat another exactly"),
+        (rows[new][moved != times[rows[new]]], "Moved {} onto the grid, whose spacing `step` sets"),
+        (
+            kept[1:][np.diff(step_of[kept]) == 0],
+            f"Merged {{}} with the row before by their {rule}, as `repeats` sets",
+        ),
+    ):
+        table.notes += (
+            [what.format(f"{len(odd):,} row(s)") + f" (first: {table.place(odd.min())})."] if len(odd) else []
+        )
+    table.notes += [f"{total - len(first):,} step(s) have no row."] * (total > len(first))
+    ticks, edges = strides[heads].cumsum(), [*np.flatnonzero(starts[new][heads]), len(first)]
+    ticks -= ticks[edges[:-1]][codes[first]]
+    series = {str(key): slice(edges[at], edges[at + 1]) for at, key in enumerate(ids)}
+    return Placed(
+        table, roles, merged, moved[heads], ticks, series, step, first, step_of, times, zoneless, epoch
     )
 
 
-def _index(placed: Placed, present: np.ndarray) -> pd.Index:
-    """The file's own timestamps, jitter and all, and between them whole steps after the last one seen."""
-    if present.all():
-        return placed.times
-    absent = np.flatnonzero(~present)
-    last = present.cumsum()[absent] - 1
-    added = advanced(placed.times[last], absent - placed.ticks[last], placed.step)
-    return placed.times.append(added)[np.argsort(np.concatenate([placed.ticks, absent]))]
+def _times(table: Table, roles: Roles, codes: np.ndarray, epochs: bool) -> tuple[pd.Index, bool, str | None]:
+    if not roles.time:
+        return pd.Index(pd.Series(codes).groupby(codes).cumcount()), False, None
+    times, zones = read_times(table, roles.time)
+    if not isinstance(times, pd.DatetimeIndex):
+        unit = epoch_unit(times) if epochs else None
+        times = pd.to_datetime(times, unit=unit) if unit else times
+        return (times.tz_localize("UTC") if unit and table.options.timezone else times), False, unit
+    zoned = in_zone(table, times, zones, codes)
+    zoneless = zoned.tz is not None and times.tz is None and zones is None and not table.options.timezone
+    if str(zoned.tz) not in (str(times.tz), table.options.timezone) and "/" in str(zoned.tz):
+        table.notes.append(f"The clocks change as in {zoned.tz}; `timezone` names another zone.")
+    return zoned, zoneless, None
+
+
+def _copies(table: Table, roles: Roles, rows: np.ndarray, new: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Which sorted rows repeat the one before. Times that come again with other values may be other series'."""
+    copies, again = np.zeros(len(rows), dtype=bool), np.flatnonzero(~new)
+    first, second = values[rows[again - 1]], values[rows[again]]
+    copies[again] = ((first == second) | (np.isnan(first) & np.isnan(second))).all(axis=1)
+    clashes = again[~copies[again]]
+    if len(clashes) == 0 or table.options.repeats:
+        return copies if table.options.repeats != "sum" else copies & False
+    many, stamps = 4 * len(clashes) > len(rows), pd.Series(new.cumsum()[~copies])
+    others = [name for name in table.cells if name not in (*roles.time, roles.id, roles.label)]
+    advice = "Set `repeats` to 'mean' to merge such rows; series that several columns tell apart need one id."
+    for name in sorted(others, key=lambda name: table.kinds[name] != "word") if roles.id is None else ():
+        column = table.cells[name].iloc[rows[~copies]].reset_index(drop=True)
+        if (
+            many or (len(clashes) > 2 and table.kinds[name] == "word")
+        ) and column.value_counts().median() > 2:
+            if not pd.concat([stamps, column], axis=1).duplicated().any():
+                many, advice = True, f"Column {name!r} tells series apart, so set `id` to {name!r}."
+                break
+    if many:
+        cause = f"the time is repeated from {table.place(rows[clashes[0] - 1])} with other values"
+        raise table.error(rows[clashes[0]], f"{cause}, as on {len(clashes):,} row(s) in all. {advice}")
+    return copies

@@ -1,0 +1,173 @@
+"""The table in a text file or workbook: its header and rows, without the titles and units around them."""
+
+import csv
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from statistics import median_low
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from bs4 import UnicodeDammit
+from clevercsv import Detector
+from pandas.io.common import get_handle
+from pyarrow import csv as arrow
+
+from timesurl.data import limits
+from timesurl.data.files.cells import column_kind, kind, plain
+from timesurl.data.files.options import Options
+from timesurl.data.files.table import TEXT, Table, listed, make_table
+from timesurl.errors import InputError
+
+_HEAD_ROWS = 200
+
+
+def read_text(path: Path) -> str:
+    try:
+        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+            blocks = iter(lambda: opened.handle.read(2**22), b"")
+            data = b"".join(islice(blocks, limits.MAX_FILE_BYTES // 2**22 + 1))
+    except (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: the file cannot be opened as one table ({error}).") from None
+    limits.check_bytes(len(data), path)
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def read_workbook(path: Path, options: Options, known: Collection[str]) -> Table:
+    try:
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            sheet, others = book.parse(header=None, dtype=str, na_filter=False), book.sheet_names[1:]
+    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path}: this is not a readable workbook ({error}).") from None
+    table = _table(path, sheet.to_csv(header=False, index=False), ",", options, known, ragged=False)
+    table.notes += [f"Left out the sheets after the first: {listed(others)}."] * bool(others)
+    return table
+
+
+def read_delimited(path: Path, options: Options, known: Collection[str], ragged: bool) -> Table:
+    """A row that holds a `known` name is a header. If `ragged`, rows under no header may end early."""
+    text = read_text(path)
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator or "", options.separator)
+    if separator is None:
+        top = text[: 2**16].splitlines()
+        sample = [line for line in top[: min(_HEAD_ROWS, max(1, len(top) - (len(text) > 2**16)))] if line]
+        dialect = Detector().detect("\n".join(sample[-30:]), delimiters=list("\t;|,"))
+        separator = getattr(dialect, "delimiter", "") or ","
+        if separator == options.decimal and separator not in "".join(sample[:1]):
+            separator = ";"  # a single column with decimal commas
+    if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():
+        raise InputError(f"`separator` must be one character, 'tab' or 'space', not {separator!r}.")
+    return _table(path, text, separator, options, known, ragged)
+
+
+def _table(path: Path, text: str, mark: str, options: Options, known: Collection[str], ragged: bool) -> Table:
+    head = list(islice(((line, row) for line, row in _rows(path, text, mark) if any(row)), _HEAD_ROWS))
+    if not head:
+        raise InputError(f"{path}: the file is empty.")
+    lower = [row for _, row in head[len(head) // 2 :]]
+    usual, widest = median_low(map(_span, lower)), max(map(len, lower))
+    start = next(at for at, (_, row) in enumerate(head) if _is_data(row) or usual <= _span(row) <= widest)
+    (line, first), below = head[start], [row for _, row in head[start + 1 :]]
+    kinds = [column_kind(row[at] for row in below[:40] if at < len(row)) for at in range(len(first))]
+    named = _is_header(first, below[:40], kinds, known)
+    if start and not named:  # what looked like a title is a header that does not fit the rows
+        above, row = head[start - 1]
+        hint = " If the commas are decimal marks, set `decimal` to ','." if mark == "," else ""
+        raise InputError(
+            f"{path}: line {above} names {_span(row)} columns, but line {line} has {_span(first)}. "
+            f"Name every column, or remove the line.{hint}"
+        )
+    notes = [f"Left out {start} line(s) above the header."] * bool(start)
+    for at, row in head[start + 1 : start + 4] if named else ():
+        words = [
+            cell for cell, of in zip(row, kinds, strict=False) if of != "word" and kind(cell) != "missing"
+        ]
+        if not words or any(kind(cell) in ("number", "date") for cell in row):
+            break
+        line = at
+        notes.append(f"Left out line {at}, which holds units or further names, such as {words[0]!r}.")
+    needed = _span(first) if named else 0 if ragged else len(first)
+    cells = _cells(path, text, mark, line - (not named), needed, len(first))
+    used = (cells != "").any().to_numpy(bool)
+    header = first if named else [str(at) for at in range(len(used) - used[::-1].argmax())]
+    kept = [at for at, name in enumerate(header) if name or used[at]]
+    cells = cells[kept].set_axis([header[at] for at in kept], axis=1)
+    return make_table(path, cells, options, named=named, separator=mark, notes=notes)
+
+
+def _cells(path: Path, text: str, mark: str, skip: int, needed: int, width: int) -> pd.DataFrame:
+    """The stripped text after line `skip`, by line number. With no cells `needed`, rows have any length."""
+    limits.check_cells((text.count("\n") - skip) * width, path, "the table")
+    names = list(map(str, range(width)))
+    try:
+        if width == 1 or mark == " " or ('"' in text and f'{mark} "' in text):
+            raise pa.ArrowInvalid  # only Python's reader skips padding, and tells `""` from an empty line
+        cells = arrow.read_csv(
+            pa.py_buffer(text.encode()),
+            arrow.ReadOptions(use_threads=False, block_size=2**24, skip_rows=skip, column_names=names),
+            arrow.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
+            arrow.ConvertOptions(column_types=dict.fromkeys(names, TEXT.pyarrow_dtype)),
+        ).to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
+        cells = pd.DataFrame({at: cells[name].str.strip() for at, name in enumerate(names)})
+        cells.index += skip + 1
+        filled = (cells != "").to_numpy(bool).any(axis=1)
+        cells = cells if filled.all() else cells[filled]
+    except pa.ArrowInvalid:  # or rows of unequal length
+        rows = {
+            at: row for at, row in _rows(path, text, mark) if at > skip and (any(row) or row == [""] * width)
+        }
+        width = width if needed else max(map(len, rows.values()))
+        for line, row in rows.items():
+            if len(row) < needed or _span(row) > width:
+                raise InputError(
+                    f"{path}, line {line}: the row has {len(row)} cells, but the table has {needed} columns. "
+                    "Leave an empty cell for each missing value, and remove any notes."
+                ) from None
+        limits.check_cells(len(rows) * width, path, "the table")
+        padded = [(row + [""] * width)[:width] for row in rows.values() if width == 1 or any(row)]
+        cells = pd.DataFrame(padded, [at for at in rows if width == 1 or any(rows[at])], dtype=TEXT)
+    if cells.empty:
+        raise InputError(f"{path}: there are no rows below the header.")
+    return cells
+
+
+def _rows(path: Path, text: str, mark: str) -> Iterator[tuple[int, list[str]]]:
+    lines = (found[0].strip(" ") for found in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+    reader = csv.reader(lines, delimiter=mark, skipinitialspace=True)
+    try:
+        yield from ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from None
+
+
+def _span(row: list[str]) -> int:
+    """The number of cells up to the last one that holds something."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
+
+
+def _is_data(row: list[str]) -> bool:
+    filled = [kind(cell) for cell in row if cell]
+    return filled[0] in ("number", "date") or 2 * filled.count("number") > len(filled)
+
+
+def _is_header(first: list[str], below: list[list[str]], columns: list[str], known: Collection[str]) -> bool:
+    """`columns` holds the kind of each column below the `first` row."""
+    kinds = [kind(cell) for cell in first]
+    numbers = [cell for cell, found in zip(first, kinds, strict=True) if found == "number"]
+    words = [(at, cell) for at, cell in enumerate(first) if kinds[at] == "word"]
+    if numbers and any(row[at : at + 1] == [cell] for at, cell in words[:3] for row in below):
+        return False  # a class or id that comes again below
+    if any(plain(cell) in known for _, cell in words) or first == ["", *map(str, range(len(first) - 1))]:
+        return True
+    if len(numbers) >= 3 and all(cell.isdecimal() for cell in numbers):  # steps named 0, 1, 2 or 2001, 2002
+        counted = set(np.diff([float(cell) for cell in numbers])) == {1}
+        if counted and (words or numbers[0] == "0"):
+            return True
+    if kinds[0] in ("number", "date") and (numbers or len(first) == 1):
+        return False
+    pairs = (pair for pair in zip(kinds, columns, strict=True) if pair[0] not in ("number", "missing"))
+    return not numbers or any(column not in (found, "word", "missing") for found, column in pairs)
