@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from timesurl import read_table
 from timesurl.data import limits
+from timesurl.data.collection import Collection
+from timesurl.data.files import reading
+from timesurl.data.files.options import Options
 from timesurl.data.files.own import load_own
-from timesurl.data.files.reading import Collection, Timeline, read_any, read_collection, read_timeline
+from timesurl.data.files.timeline import Placed
 from timesurl.errors import InputError
 
 nan = np.nan
@@ -27,6 +31,18 @@ def file(tmp_path):
         return path
 
     return write
+
+
+def read_any(path, **keys):
+    return reading.read_any(path, Options(**keys))
+
+
+def read_collection(path, labels=None, **keys):
+    return reading.read_collection(path, Options(**keys), labels)
+
+
+def following(path, n, **keys):
+    return reading.read_series(path, Options(**keys)).following(slice(None), n)
 
 
 def respelt(date_format):
@@ -50,6 +66,10 @@ def over(times):
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         "Boiler 3,,\nExported,2024-03-01\n\n" + CLEAN,
+        CLEAN + "\nSource: boiler 3, hall 2, north, upper floor\n",
+        CLEAN.replace("temp\n", "temp\n,l/min,°C\n"),
+        CLEAN.replace("\n", "\r"),
+        "# comment\n" * 60 + CLEAN + CLEAN.partition("\n")[2] * 30,
         "time,flow,temp\n" + "".join(CLEAN.splitlines(True)[at] for at in (3, 1, 2, 1)),
         *map(respelt, ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d %b %Y", "%Y%m%d"]),
         respelt("%m/%d/%Y %I:%M %p"),
@@ -58,12 +78,11 @@ def over(times):
 )
 def test_untidy_tables_give_the_clean_result(file, text):
     for options in ({}, {"time": " TIME", "columns": ["Flow", "temp "]}):
-        found = read_timeline(file(text), **options)
-        assert list(found.frame.columns) == ["flow", "temp"]
-        assert found.frame.index.equals(pd.date_range("2024-01-30", periods=4))
-        assert found.frame.index.name == "time"
-        np.testing.assert_array_equal(found.frame, [[1.5, 1200], [nan, 1201.25], [nan, nan], [-3, 7]])
-        assert found.present.tolist() == [True, True, False, True]
+        frame = read_table(file(text), **options)
+        assert list(frame.columns) == ["flow", "temp"]
+        assert frame.index.equals(pd.date_range("2024-01-30", periods=4))
+        assert frame.index.name == "time"
+        np.testing.assert_array_equal(frame, [[1.5, 1200], [nan, 1201.25], [nan, nan], [-3, 7]])
 
 
 @pytest.mark.parametrize(
@@ -71,12 +90,11 @@ def test_untidy_tables_give_the_clean_result(file, text):
     [
         (over(["01/02/2024", "01/03/2024"]), "line 2.*'01/02/2024' is ambiguous.*date_format"),
         (over(["13/02/24", "14/02/24"]), "ambiguous"),
-        (over(["13/02/2024", "02/14/2024"]), "day first.*line 3.*month first"),
+        (over(["13/02/2024", "02/14/2024"]), "line 2.*another order on line 3"),
         (over(["2024-01-12", "2024-13-01"]), "line 3: '2024-13-01'"),
         (over(["2024-01-12 10:00Z", "2024-01-12 11:00"]), "line 3.*no time zone"),
         (over([1, 2, ""]), "line 4: column 'time' is empty"),
         (over([1, 2, 2]), "line 4.*repeated from line 3"),
-        (over([*range(0, 300, 10), 295]), "line 32.*usual step is 10"),
         (over([1, 2, 3, 10**15]), "line 5.*4 rows would become"),
         (over([1]), "too short"),
         (CLEAN + "Total,1,2\n", "line 5: 'Total'"),
@@ -90,24 +108,28 @@ def test_untidy_tables_give_the_clean_result(file, text):
         ("time;x\n1;5\n2;1.234\n", "line 3: '1.234'.*`decimal`"),
         ("time;x\n1;1,5\n2;2.5\n", "line 3: '2.5'"),
         ("x\n1,5\n2,5\n", "`decimal`"),
-        ("id,time,x\na,1,1\na,2,1\nb,1,2\n", "2 series"),
         ("time,x\n", "no rows"),
         ("", "empty"),
     ],
 )
 def test_unclear_tables_name_the_cause(file, text, message):
     with pytest.raises(InputError, match=f"a.csv.*{message}"):
-        read_timeline(file(text))
+        read_table(file(text))
 
 
 def test_options_settle_what_is_ambiguous(file):
     path = file("time;x\n01/02/2024;1,234\n01/03/2024;5\n")
-    found = read_timeline(path, date_format="%d/%m/%Y", decimal=",")
-    assert (found.frame["x"].tolist(), found.following(1)[0]) == ([1.234, 5], pd.Timestamp("2024-04-01"))
-    found = read_timeline(path, date_format="%m/%d/%Y", decimal=".")
-    assert (found.frame["x"].tolist(), found.following(1)[0]) == ([1234, 5], pd.Timestamp("2024-01-04"))
-    assert read_timeline(file("x\n1,5\n2,5\n"), decimal=",").frame["x"].tolist() == [1.5, 2.5]
-    assert read_timeline(file(over([0, 60])), date_format="unix").frame.index[1].minute == 1
+    for date_format, decimal, x, then in (
+        ("%d/%m/%Y", ",", 1.234, "2024-04-01"),
+        ("%m/%d/%Y", ".", 1234, "2024-01-04"),
+    ):
+        assert read_table(path, date_format=date_format, decimal=decimal).x.tolist() == [x, 5]
+        assert following(path, 1, date_format=date_format, decimal=decimal)[0] == pd.Timestamp(then)
+    assert read_table(file("x\n1,5\n2,5\n"), decimal=",").x.tolist() == [1.5, 2.5]
+    assert read_table(file(over([0, 60])), date_format="unix").index[1].minute == 1
+    assert read_table(file("time  x\n 1  5 \n 2  6\n"), separator="space").x.tolist() == [5, 6]
+    found = read_table(file("time,x\n1,Bad\n2,-999.0\n3,4\n"), missing=["Bad", -999])
+    np.testing.assert_array_equal(found.x, [nan, nan, 4])
 
 
 @pytest.mark.parametrize(
@@ -115,42 +137,41 @@ def test_options_settle_what_is_ambiguous(file):
 )
 def test_the_grid_is_filled_and_continued(file, freq):
     times = pd.date_range("2023-01-02 09:00", periods=33, freq=freq)
-    found = read_timeline(file(over(times[:30].delete([4, 5, 17]))))
-    assert found.frame.index.equals(times[:30])
-    assert found.following(3).equals(times[30:])
-    assert np.flatnonzero(~found.present).tolist() == [4, 5, 17]
+    path = file(over(times[:30].delete([4, 5, 17])))
+    assert read_table(path).index.equals(times[:30])
+    assert following(path, 3).equals(times[30:])
+    assert np.flatnonzero(read_table(path).x.isna()).tolist() == [4, 5, 17]
 
 
 def test_numeric_jittered_and_absent_times(file):
-    found = read_timeline(file(over([0.1, 0.2, 0.3, 0.5])))
-    np.testing.assert_allclose([*found.frame.index, *found.following(1)], np.arange(1, 7) / 10)
-    assert read_timeline(file(over([0, 15, 31, 46, 62, 93]))).present.tolist() == [1, 1, 1, 1, 1, 0, 1]
-    found = read_timeline(file('x\n5\n""\n7\n'))
-    assert (found.frame.index.name, found.following(2).tolist()) == (None, [3, 4])
+    path = file(over([0.1, 0.2, 0.3, 0.5]))
+    np.testing.assert_allclose([*read_table(path).index, *following(path, 1)], np.arange(1, 7) / 10)
+    assert read_table(file(over([0, 15, 31, 46, 62, 93]))).x.notna().tolist() == [1, 1, 1, 1, 1, 0, 1]
+    path = file('x\n5\n""\n7\n')
+    assert (read_table(path).index.name, following(path, 2).tolist()) == (None, [3, 4])
 
 
 def test_summer_time_and_a_separate_clock_column(file):
     times = pd.date_range("2024-10-27", periods=6, freq="h", tz="Europe/Berlin")
-    assert (read_timeline(file(over(times))).frame.index == times).all()
-    found = read_timeline(file("Date,Time,x\n2024-01-01,23:00,1\n2024-01-02,00:00,2\n"))
-    assert found.following(1)[0] == pd.Timestamp("2024-01-02 01:00")
+    assert (read_table(file(over(times))).index == times).all()
+    path = file("Date,Time,x\n2024-01-01,23:00,1\n2024-01-02,00:00,2\n")
+    assert following(path, 1)[0] == pd.Timestamp("2024-01-02 01:00")
 
 
-def test_labels_and_text_columns_follow_their_rows(file):
-    found = read_timeline(file(",t,x,Fault,note\n0,4,1,TRUE,=1+1\n1,1,2,0,a\n2,2,3,no,\n"), label="fault")
-    assert list(found.frame.columns) == ["x"]
-    assert found.labels.tolist() == [False, False, False, True]
-    assert found.extra["note"].tolist() == ["a", "", "", "=1+1"]
+def test_labels_follow_their_rows(file):
+    found = read_any(file(",t,x,Fault,note\n0,4,1,TRUE,=1+1\n1,1,2,0,a\n2,2,3,no,\n"), label="fault")
+    assert found.roles.values == ["x"]
+    assert (found.ticks.tolist(), found.flags("Fault").tolist()) == ([0, 1, 3], [False, False, True])
     with pytest.raises(InputError, match="line 3: the label '2'"):
-        read_timeline(file("x,y\n1,0\n1,2\n"), label="y")
+        read_any(file("x,y\n1,0\n1,2\n"), label="y").flags("y")
 
 
 def test_parquet_keeps_its_types_and_index(file, tmp_path):
-    clean = read_timeline(file(CLEAN))
-    clean.frame[clean.present].to_parquet(path := tmp_path / "a.parquet")
-    pd.testing.assert_frame_equal(read_timeline(path).frame, clean.frame)
+    clean = read_table(file(CLEAN))
+    clean.dropna(how="all").to_parquet(path := tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(read_table(path), clean)
     with pytest.raises(InputError, match="not a readable Parquet"):
-        read_timeline(file(CLEAN, "b.parquet"))
+        read_table(file(CLEAN, "b.parquet"))
 
 
 @pytest.mark.parametrize(
@@ -190,13 +211,13 @@ def test_unclear_collections_name_the_cause(file, text, message):
 @pytest.mark.parametrize(
     ("content", "name", "expected"),
     [
-        (CLEAN, "a.csv", Timeline),
-        ("flow,temp\n1,2\n3,4\n", "a.csv", Timeline),
-        ("id,time,x\n1,5,1\n2,6,1\n", "a.csv", Timeline),
+        (CLEAN, "a.csv", Placed),
+        ("flow,temp\n1,2\n3,4\n", "a.csv", Placed),
+        ("id,time,x\n1,5,1\n2,6,1\n", "a.csv", Placed),
         ("id,time,x\na,5,1\na,6,1\nb,5,1\n", "a.csv", Collection),
         (f"{STEPS}\n" + f"{EIGHT}\n" * 20, "a.csv", Collection),
         (f"1,{EIGHT}\n2,{EIGHT}\n".replace(",", "\t"), "a.tsv", Collection),
-        (np.ones(5), "a", Timeline),
+        (np.ones(5), "a", Placed),
         (np.ones((5, 9)), "a", Collection),
         (np.ones((9, 5, 2)), "a", Collection),
         (np.ones((9, 5)), "a", None),
@@ -212,7 +233,7 @@ def test_read_any_asks_where_the_layout_is_not_evident(file, content, name, expe
     with pytest.raises(InputError, match="`layout`"):
         read_any(path)
     assert isinstance(read_any(path, layout="rows"), Collection)
-    assert isinstance(read_any(path, layout="columns"), Timeline)
+    assert isinstance(read_any(path, layout="columns"), Placed)
 
 
 def test_a_class_has_one_spelling(file):
@@ -222,8 +243,8 @@ def test_a_class_has_one_spelling(file):
 
 def test_an_evenly_rising_first_column_is_the_time(file):
     path = file("seconds,flow\n" + "".join(f"{step / 2},{step % 3}\n" for step in range(10)))
-    assert read_timeline(path).following(1).tolist() == [5]
-    assert read_timeline(path, columns=["seconds", "flow"]).frame.shape == (10, 2)
+    assert following(path, 1).tolist() == [5]
+    assert read_table(path, columns=["seconds", "flow"]).shape == (10, 2)
 
 
 def test_pickles_are_refused(file):

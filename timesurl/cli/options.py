@@ -32,7 +32,9 @@ class Common:
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto"
     time: Annotated[str | None, typer.Option(help="The column of timestamps.")] = None
-    id: Annotated[str | None, typer.Option(help="The column that tells series apart.")] = None
+    id: Annotated[
+        str | None, typer.Option(help="The column that tells series apart, or several: store,item.")
+    ] = None
     label: Annotated[str | None, typer.Option(help="The column of classes, or of anomaly flags.")] = None
     column: Annotated[
         list[str] | None,

@@ -46,7 +46,7 @@ def detect(common: Common, file: Path, delay: int) -> None:
         alarms[part] = found[1].reindex(columns=roles.values, fill_value=False).to_numpy()[placed.ticks[part]]
     # Each row of the file gets the verdict on the step that it went into.
     by_row = [pd.DataFrame(found[placed.step_of], columns=roles.values) for found in (scores, alarms)]
-    ids = table.text(roles.id).to_numpy() if roles.id is not None else np.zeros(len(values))
+    ids = table.joined(roles.id).to_numpy() if roles.id else np.zeros(len(values))
     own = pd.DataFrame(values, [ids, placed.shown(placed.written)], roles.values)
     parts = [like_the_file(common, placed, own, np.arange(len(own)))]
     if len(roles.values) > 1:

@@ -23,8 +23,8 @@ def for_each_series(placed: Placed, answer: Callable[[slice, pd.DataFrame], Answ
     answers, errors = {}, []
     with working_on(placed.table.path):
         for key, part in placed.series.items():
-            if placed.roles.id is not None:
-                typer.echo(f"{placed.roles.id} {key!r}:")
+            if placed.roles.id:
+                typer.echo(f"Series {key!r}:")
             try:
                 answers[key] = answer(part, placed.frame(part))
             except (InputError, Unsupported) as error:
@@ -69,8 +69,9 @@ def like_the_file(
     for name in table.cells:
         if name in roles.time[:1]:
             columns[times.name] = times if placed.epoch is None else _since_1970(times, placed.epoch)
-        elif name == roles.id:
-            columns[name] = frame.index.get_level_values(0)
+        elif name in roles.id:
+            firsts = {key: placed.rows[part.start] for key, part in placed.series.items()}
+            columns[name] = table.text(name).to_numpy()[frame.index.get_level_values(0).map(firsts)]
         elif name in frame and (rows is None or common.output.suffix.lower() != ".csv"):
             columns[name] = frame[name].to_numpy()
         elif name not in roles.time and rows is not None:

@@ -6,13 +6,15 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from timesurl.data.files.cells import CLOCK, MONTH, plain
-from timesurl.data.files.table import Table
+from timesurl.data.files.table import TEXT, Table
 
 _PARTS = {"yr": "year", "yyyy": "year", "jahr": "year", "mo": "month", "mon": "month", "mm": "month"}
 _PARTS |= {"monat": "month", "qtr": "quarter", "dd": "day", "dy": "day", "tag": "day", "hr": "hour"}
 _ZONE = r"(?:Z|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?|[A-Z]{3,4})"
+_HOUR = r" (\d\d?)( ?)([AaPp][Mm])$"
 _STAMP = rf"^(?P<day>.*?)[T ,_]*{CLOCK} ?(?P<zone>{_ZONE})?(?P<year> \d{{4}})?$"
 _TRIPLE = re.compile(rf"(\d\d?)([-/. ])(\d\d?|{MONTH})\2(\d{{4}}|\d\d)", re.IGNORECASE)
 # Spellings that leave nothing to guess, each with a format for pandas and the text to give it.
@@ -125,7 +127,8 @@ def _century(times: pd.DatetimeIndex, date_format: str) -> pd.DatetimeIndex:
 def _any_spelling(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series | None]:
     with suppress(pa.ArrowInvalid):  # ISO 8601 without a zone
         return pd.DatetimeIndex(np.asarray(pa.array(text).cast(pa.timestamp("ns")))), None
-    found = text.str.replace("\u202f", " ").str.extract(_STAMP)
+    spelt = pc.replace_substring_regex(pa.array(text.str.replace("\u202f", " ")), _HOUR, r" \1:00\2\3")
+    found = pd.Series(spelt, text.index, TEXT).str.extract(_STAMP)
     days = _days(table, (found["day"] + found["year"]).fillna(text), text)
     hours, minutes, seconds = (
         found[part]
@@ -162,7 +165,7 @@ def _days(table: Table, text: pd.Series, whole: pd.Series) -> pd.DatetimeIndex:
         months := cells[cells.str.fullmatch(rf"{MONTH}[- ]\d\d", case=False)]
     ):  # or a day, with no year?
         times = _century(pd.to_datetime([f"{m[:3]} {m[-2:]}" for m in months], format="%b %y"), "%y")
-        days[months.index] = times if _is_even(times) else pd.NaT
+        days[months.index] = times if _is_even(times) and times.month.nunique() > 1 else pd.NaT
     return pd.DatetimeIndex(days.to_numpy()[codes])
 
 
@@ -194,7 +197,7 @@ def _in_proven_order(table: Table, cells: pd.Series, rows: np.ndarray, whole: pd
     # The advice spells the whole cell, with any weekday, clock time and zone.
     before, _, after = cell.partition(cells.iloc[at])
     before = re.sub("[A-Za-z]+", lambda day: "%a" if len(day[0]) == 3 else "%A", before)
-    after = re.sub(CLOCK, _clock_format, re.sub(rf"{_ZONE}$", "%z", after))
+    after = re.sub(CLOCK, _clock_format, re.sub(rf"{_ZONE}$", "%z", re.sub(_HOUR, r" %I\2%p", after)))
     formats = [repr(before + one.replace(" ", parts[1].iloc[at]) + after) for one in valid]
     raise table.error(
         rows[at],

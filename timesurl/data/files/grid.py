@@ -1,6 +1,7 @@
 """Finding the grid behind rising timestamps: a fixed step, months, business days or a timetable."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,12 +85,14 @@ def _calendar(
     """`counts` are the gaps in fixed steps, and `uneven` says that those do not fit."""
     local, daily = times.tz_localize(None).as_unit("ns"), gaps.min() >= 0.9 * _DAY
     if daily and (months := np.diff(local.year * 12 + local.month)[inner - 1]).min() > 0:
-        count, day = int(np.gcd.reduce(months)), int(local.day.max())
-        if (local.day == np.minimum(day, local.days_in_month)).all() and not local.is_month_end.all():
-            return pd.DateOffset(months=count, day=day), months // count
-        for anchor in (pd.offsets.MonthEnd, pd.offsets.BusinessMonthEnd, pd.offsets.BusinessMonthBegin):
+        count, day = int(np.gcd.reduce(months)), int(np.bincount(local.day).argmax())
+        late = np.abs(local.day - np.minimum(day, local.days_in_month))
+        anchors = (pd.offsets.MonthEnd, pd.offsets.BusinessMonthEnd, pd.offsets.BusinessMonthBegin)
+        for anchor in anchors if late.any() or local.is_month_end.all() else ():
             if all(map(anchor().is_on_offset, local.normalize())):
                 return anchor(count), months // count
+        if late.max() <= 3 and np.median(late) == 0:
+            return pd.DateOffset(months=count, day=day), months // count
     if daily and (local.dayofweek < 5).all():
         dates = local.to_numpy().astype("M8[D]")
         strides = np.busday_count(dates[inner - 1], dates[inner])
@@ -98,12 +101,13 @@ def _calendar(
             return pd.offsets.BusinessDay(), strides
     absent, monthly = (counts - 1).sum(), gaps.min() > 7 * _DAY
     for unit in "M" if monthly else "WD" if absent >= 4 or uneven else "":
-        table = Timetable(unit, np.unique(_split(local, unit, None)[1]))
+        phases, seen = np.unique(_split(local, unit, None)[1], return_counts=True)
+        table = Timetable(unit, phases)
         strides = np.diff(table.positions(local))[inner - 1]
         # A timetable has come round more than twice, is mostly kept, and explains most of the absent steps.
-        kept = strides.min() > 0 and len(gaps) >= 0.8 * strides.sum()
+        kept = seen.min() > 1 and strides.min() > 0 and len(gaps) >= 0.8 * strides.sum()
         better = uneven or monthly or (strides - 1).sum() <= 0.3 * absent
-        if kept and better and 1 < len(table.phases) < local.nunique() / 2 and (gaps != gaps[0]).any():
+        if kept and better and 1 < len(phases) < local.nunique() / 2 and (gaps != gaps[0]).any():
             return table, strides
     return None
 
@@ -136,16 +140,13 @@ def _usual_step(gaps: np.ndarray, dated: bool) -> Any:
 
 
 def _given_step(text: str, dated: bool) -> Any:
-    found = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?)? ?([a-z]*?)(?:(?<=\w{3})s)?", text.lower())
-    count, unit = (float(found[1] or 1), found[2]) if found else (0, "")
-    size = (_UNITS | {"w": 7 * _DAY, "week": 7 * _DAY, "day": _DAY, "hour": _UNITS["h"]}).get(unit, 0)
-    if dated and count >= 1 and unit in ("month", "year") and count.is_integer():
-        return pd.DateOffset(months=int(count) * (12 if unit == "year" else 1), day=1)
-    if dated and 1 <= count * size < 2**62:
-        return round(count * size)
-    if not dated and count and not unit:
-        return int(count) if count.is_integer() else count
-    wanted = "like '10s', '5min', '1h', '1d', '1w' or '1month'" if dated else "a number, as the times are"
+    with suppress(ValueError):
+        if dated and (found := re.fullmatch(r"([1-9]\d*) ?(month|year)s?", text)):
+            return pd.DateOffset(months=int(found[1]) * (12 if found[2] == "year" else 1), day=1)
+        step = pd.Timedelta(re.sub("d$", "D", text)).value if dated else np.array(pd.to_numeric(text)).item()
+        if 0 < step < np.inf and dated == text[-1].isalpha():
+            return step
+    wanted = "like '10s', '5min', '1h', '7d' or '1month'" if dated else "a number, as the times are"
     raise InputError(f"`step` must be {wanted}, not {text!r}.")
 
 

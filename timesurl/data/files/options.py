@@ -36,4 +36,5 @@ class Options:
     @property
     def names(self) -> list[str]:
         """The columns that the user named."""
-        return [name for name in (self.time, self.id, self.label, *(self.columns or ())) if name is not None]
+        ids = (self.id, *self.id.split(",")) if self.id else ()
+        return [name for name in (self.time, *ids, self.label, *(self.columns or ())) if name is not None]

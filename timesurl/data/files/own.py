@@ -10,7 +10,6 @@ import pandas as pd
 from timesurl.data.builtin.catalogue import Kind
 from timesurl.data.builtin.load import usual_split
 from timesurl.data.collection import labelled_set
-from timesurl.data.files.grid import Timetable
 from timesurl.data.files.options import Options
 from timesurl.data.files.reading import LOG, read_collection, read_series
 from timesurl.data.files.roles import Roles
@@ -94,7 +93,9 @@ def _side_by_side(placed: Placed) -> Placed:
     table, roles = placed.table, placed.roles
     codes, times = pd.factorize(placed.times, sort=True)
     if len(times) * len(placed.series) > MAX_GRID_STRETCH * len(codes):
-        raise InputError(f"{table.path}: the series in {roles.id!r} share too few times to be channels.")
+        raise InputError(
+            f"{table.path}: the series in {listed(roles.id)} share too few times to be channels."
+        )
     check_cells(len(times) * len(placed.series) * len(roles.values), table.path, "the series, side by side,")
     values = np.full((len(times), len(placed.series), len(roles.values)), np.nan)
     for at, part in enumerate(placed.series.values()):
@@ -103,23 +104,16 @@ def _side_by_side(placed: Placed) -> Placed:
     lines = table.cells.index[placed.rows[np.unique(codes, return_index=True)[1]]]
     cells = pd.DataFrame(values.reshape(len(times), -1), lines, names)
     cells[""] = times  # no id is empty, so this name is free
-    # Loggers that each keep their own clock share hardly a time, and go onto the step that they have in common.
-    step, apart = table.options.step, len(times) > 0.9 * len(codes) and len(times) > 1.5 * placed.ticks.max()
-    if step is None and apart and not isinstance(placed.step, pd.offsets.BaseOffset | Timetable):
-        gap = pd.Series(times).diff().quantile(0.1)
-        step = (
-            None
-            if 4 * gap > placed.step
-            else f"{placed.step.value}ns"
-            if hasattr(gap, "value")
-            else placed.step
-        )
+    # Loggers that each keep their own clock hardly share a time, and are put on the step they have in common.
+    step, gaps = table.options.step, pd.Series(times).diff()
+    if isinstance(placed.step, pd.Timedelta | float | int) and 4 * gaps.quantile(0.1) < placed.step:
+        step = f"{placed.step.value}ns" if isinstance(placed.step, pd.Timedelta) else placed.step
     wide = Table(table.path, cells, Options(step=step), separator=table.separator)
-    return replace(place(wide, Roles([""], None, None, names), epochs=False), zoneless=placed.zoneless)
+    return replace(place(wide, Roles([""], [], None, names), epochs=False), zoneless=placed.zoneless)
 
 
 def _name(placed: Placed, key: str, column: str) -> str:
-    return column if placed.roles.id is None else key if len(placed.roles.values) == 1 else f"{key}/{column}"
+    return column if not placed.roles.id else key if len(placed.roles.values) == 1 else f"{key}/{column}"
 
 
 def _monitored(placed: Placed) -> tuple[MonitoredSeries, ...]:

@@ -21,7 +21,6 @@ from timesurl.data.files.roles import (
     evident_layout,
     looks_like_time,
     numbering,
-    repeats,
 )
 from timesurl.data.files.sheets import read_delimited, read_text, read_workbook
 from timesurl.data.files.table import Table, as_text, from_array, listed, read_parquet
@@ -47,8 +46,8 @@ def read_table(path: str | Path, *, target: str | None = None, **keys: Any) -> p
     """
     with within_memory(path):
         placed = read_series(Path(path), Options(**{"columns": target} | keys))
-        frames, key = {name: placed.frame(part) for name, part in placed.series.items()}, placed.roles.id
-        frame = next(iter(frames.values())) if key is None else pd.concat(frames, names=[key])
+        frames = {key: placed.frame(part) for key, part in placed.series.items()}
+        frame = pd.concat(frames, names=["/".join(ids)]) if (ids := placed.roles.id) else frames[""]
     frame.attrs["read"] = " ".join(placed.table.notes)
     return frame
 
@@ -86,10 +85,9 @@ def read_any(path: Path, options: Options) -> Collection | Placed:
         return _checked(path, found)
     if (layout := evident_layout(found, roles := assign(found))) is None:
         raise InputError(f"{path}: {_ASK_LAYOUT}")
-    ids = 0 if roles.id is None or _numbers_rows(found, roles) else found.cells[roles.id].nunique()
-    return (
-        _checked(path, _collection(found, roles)) if layout == "rows" or ids > 1 else _over_time(found, roles)
-    )
+    if layout == "rows" or (_ids(found, roles) and found.joined(roles.id).nunique() > 1):
+        return _checked(path, _collection(found, roles))
+    return _over_time(found, roles)
 
 
 def _open(path: Path, options: Options, over_time: bool = False) -> Table | Collection:
@@ -116,13 +114,13 @@ def _open(path: Path, options: Options, over_time: bool = False) -> Table | Coll
     if table.kinds["0"] in ("date", "clock"):  # time steps after all, whose rows must be complete
         return read_delimited(path, options, known, ragged=False)
     table.options = replace(options, columns=(steps := list(table.cells)[1:]))
-    return _series_in_rows(table, Roles([], None, "0", steps))
+    return _series_in_rows(table, Roles([], [], "0", steps))
 
 
 def _say(table: Table, roles: Roles, what: str) -> None:
     """Report the roles of the columns, name every other column, and add the table's notes."""
     why = {"word": "text", "missing": "empty", "date": "dates", "clock": "clock times", "number": "numbers"}
-    used = {*roles.time, roles.id, roles.label, *roles.values}
+    used = {*roles.time, *roles.id, roles.label, *roles.values}
     for found, reason in why.items():
         if names := [name for name in table.cells if name not in used and table.kinds[name] == found]:
             table.notes.append(f"Left out {listed(names)} ({reason}).")
@@ -136,13 +134,13 @@ def _say(table: Table, roles: Roles, what: str) -> None:
     table.notes.insert(0, headline)
 
 
-def _numbers_rows(table: Table, roles: Roles) -> bool:
+def _ids(table: Table, roles: Roles) -> list[str]:
     """A column that is merely called `id` and differs in every row only numbers the rows."""
-    return table.options.id is None and not repeats(table, roles.id)
+    return roles.id if table.options.id is not None or table.repeats(roles.id) else []
 
 
 def _over_time(table: Table, roles: Roles, epochs: bool = True) -> Placed:
-    placed = place(table, replace(roles, id=None) if _numbers_rows(table, roles) else roles, epochs)
+    placed = place(table, replace(roles, id=_ids(table, roles)), epochs)
     if len(placed.ticks) < 2:
         raise InputError(f"{table.path}: the series is too short: it has one time step.")
     if (empty := np.isnan(placed.values).all(axis=0)).any():
@@ -196,11 +194,11 @@ def _has_classes(collection: Collection) -> bool:
 
 def _collection(table: Table, roles: Roles) -> Collection:
     layout = evident_layout(table, roles)
-    if layout is None and (roles.time or repeats(table, roles.id)):
+    if layout is None and (roles.time or table.repeats(roles.id)):
         raise InputError(f"{table.path}: {_ASK_LAYOUT}")
     if layout != "columns":
         return _series_in_rows(table, roles)
-    if roles.id is None and table.options.layout is None:
+    if not roles.id and table.options.layout is None:
         raise InputError(
             f"{table.path}: this looks like one series over time, but many are needed here. Name the column "
             "that tells them apart with `id`; or, if each row is a series, set `layout` to 'rows'."
@@ -218,7 +216,9 @@ def _collection(table: Table, roles: Roles) -> Collection:
     for part in placed.series.values():
         series.append(placed.gridded(part))
     _say(table, roles, placed.summary())
-    return collect(table.path, series.padded(), labels, list(placed.series), roles.values)
+    return collect(
+        table.path, series.padded(), labels, [key or table.path.stem for key in placed.series], roles.values
+    )
 
 
 def _class_of(table: Table, key: str, rows: pd.Series) -> str:
@@ -234,12 +234,12 @@ def _series_in_rows(table: Table, roles: Roles) -> Collection:
     if not table.options.columns:
         if label is None and table.named:  # ARFF exports call the class `target`
             label = next((name for name in names if name.lower() == "target"), None)
-        elif label is None and table.kinds["0"] == "word" and roles.id != "0":
+        elif label is None and table.kinds["0"] == "word" and "0" not in roles.id:
             label = "0"
         numeric = [name for name in steps if name != label] or steps
         # A column between two steps is a step, even if it is empty or spoilt.
         between = names[names.index(numeric[0]) : names.index(numeric[-1]) + 1]
-        steps = _in_time_order(table, [name for name in between if name not in (roles.id, label)])
+        steps = _in_time_order(table, [name for name in between if name not in (*roles.id, label)])
     values = table.numbers(steps)
     if (empty := np.isnan(values).all(axis=1)).any():
         raise table.error(empty.argmax(), "the series has no values. Remove the row.")
@@ -250,8 +250,9 @@ def _series_in_rows(table: Table, roles: Roles) -> Collection:
                 f"{table.path}: only the first column holds whole numbers. If they are classes, set `label` "
                 "to 0; if they are values, set `layout` to 'rows'."
             )
-    labels, ids = (None if name is None else table.filled_text(name).tolist() for name in (label, roles.id))
-    what = f"a series each, with steps {steps[0]!r} to {steps[-1]!r}" + f"; id {roles.id!r}" * bool(ids)
+    labels = None if label is None else table.filled_text(label).tolist()
+    ids = table.joined(roles.id).tolist() if roles.id else None
+    what = f"a series each, with steps {steps[0]!r} to {steps[-1]!r}" + f"; id {listed(roles.id)}" * bool(ids)
     _say(table, Roles([], roles.id, label, steps), what)
     return collect(table.path, values[:, :, None], labels, ids)
 

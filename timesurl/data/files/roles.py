@@ -30,7 +30,7 @@ _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no"
 @dataclass(frozen=True)
 class Roles:
     time: list[str]  # none, one, or the columns of its parts from the year or date downwards
-    id: str | None
+    id: list[str]  # the columns that together tell series apart
     label: str | None
     values: list[str]
 
@@ -38,11 +38,10 @@ class Roles:
 def assign(table: Table) -> Roles:
     """Named columns take their role. The rest are known by a usual name, or by holding dates or numbers."""
     options = table.options
-    time, key, label = (
-        None if n is None else table.find(n) for n in (options.time, options.id, options.label)
-    )
-    chosen = list(dict.fromkeys(table.find(name) for name in options.columns or ()))
-    taken = [name for name in (time, key, label, *chosen) if name is not None]
+    time, label = (None if name is None else table.find(name) for name in (options.time, options.label))
+    given = [] if options.id is None else [options.id] if options.id in table.cells else options.id.split(",")
+    ids, chosen = (list(dict.fromkeys(map(table.find, names))) for names in (given, options.columns or ()))
+    taken = [name for name in (time, *ids, label, *chosen) if name is not None]
     if len(set(taken)) < len(taken):
         raise InputError(f"{table.path}: one column is named for two uses among {listed(taken)}.")
     free = [name for name in table.cells if name not in taken]
@@ -52,7 +51,8 @@ def assign(table: Table) -> Roles:
         if given is not None or found is None:
             return given
         if len(found) > 1:
-            raise InputError(f"{table.path}: any of {listed(found)} may be the {option}. Set `{option}`.")
+            advice = f"Set `{option}` to {found[0]!r} or another"
+            raise InputError(f"{table.path}: any of {listed(found)} may be the {option}. {advice}.")
         free.remove(found[0])
         return found[0]
 
@@ -62,56 +62,62 @@ def assign(table: Table) -> Roles:
     def holding(what: str) -> list[str]:
         return [name for name in free if table.kinds[name] == what]
 
-    key = take(key, "id", *(called([name]) for name in _ID_NAMES))
+    if not ids and (key := take(None, "id", *(called([name]) for name in _ID_NAMES))):
+        ids = [key]
     label = take(label, "label", called(_LABEL_NAMES))
     times = []
     if options.layout != "rows":
         # `Time (s)` is a time, and so is a lower-case `t`; `T` is a temperature.
         usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in _TIME_NAMES]
-        dates, parts = holding("date"), {part_of(name): name for name in free}
-        years = [parts["year"]] if {"year", "month", "day"} <= set(parts) else []
+        dates = [name for name in holding("date") if name in usual] or holding("date")
+        finest = table.cells[dates].nunique() if len(dates) > 1 else pd.Series(1, dates)
+        parts, clocks = {part_of(name): name for name in free}, holding("clock")
+        years = [parts["year"]] if "year" in parts and parts.keys() & _FOLLOWS["year"].split() else []
+        usual_days = [name for name in usual if name not in clocks]
         time = take(
-            time, "time", [one for one in dates if one in usual], dates, years, usual, holding("clock")
+            time, "time", list(finest.index[finest == finest.max()]), usual_days, years, usual, clocks
         )
         if time is None and len(numeric := holding("number")) + len(chosen) > 1:
-            groups = [key] if key is not None else [None, *holding("word")[:3]]
+            groups = [ids] if ids else [[], *([name] for name in holding("word")[:3])]
             found = (name for name in numeric if _is_time(table, name, numeric + chosen, groups))
             time = take(None, "time", sorted(found, key=lambda name: part_of(name) != "year")[:1])
         times = [] if time is None else _with_parts(table, time, free)
     counters = [name for name in free if _counts_rows(table, name)]
     values = chosen or [name for name in holding("number") if name not in counters + times]
     if not values:
-        hint = " Set `separator` to what parts the cells, such as 'space'." if len(table.kinds) == 1 else ""
+        hint = " Set `separator` to the character between the cells." if len(table.kinds) == 1 else ""
         raise InputError(f"{table.path}: no column holds values. They are {listed(list(table.cells))}.{hint}")
-    return Roles(times, key, label, values)
+    return Roles(times, ids, label, values)
 
 
 def looks_like_time(name: str) -> bool:
     return bool(_TIMELIKE.search(plain(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
-def _is_time(table: Table, name: str, numeric: list[str], groups: list[str | None]) -> bool:
+def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]]) -> bool:
     """Whether a column of numbers is the time, by its name or first place together with its values."""
     named, counter = looks_like_time(name), _counts_rows(table, name)
     if not named and (name != table.cells.columns[0] or len(table.cells) < _FEWEST_STEPS):
         return False
-    times = pd.to_numeric(table.text(name).str.replace(",", "."), errors="coerce").astype(float)
+    times = pd.to_numeric(table.text(name).str.replace(",", ".").to_numpy(), errors="coerce")
+    times = pd.Series(times, table.cells.index, dtype=float)
     years = times.between(1000, 2200).all()
-    dated = years or epoch_unit(times) or (times % 1 == 0).all() and times.between(190001, 22001231).all()
-    if named and dated and times.nunique() > 1:
+    stamps = (times % 1 == 0).all() and times.between(190001, 22001231).all()
+    dated = years or stamps or epoch_unit(times) is not None
+    if dated and times.nunique() > 1 and _TIMELIKE.fullmatch(plain(name)):
         return True
-    if not named:
-        wide = len(numeric) > _FEWEST_STEPS and table.options.layout != "columns"
-        if (counter and not dated) or (numbering(numeric[1:]) and (wide or not table.separator)):
-            return False
-        if numbering(numeric) and (table.named or (times % 1).any()):
-            return False
+    wide = not table.separator or (len(numeric) > _FEWEST_STEPS and table.options.layout != "columns")
+    steps = (wide and numbering(numeric[1:])) or (numbering(numeric) and (table.named or (times % 1).any()))
+    if times.hasnans or (not named and (steps or (counter and not dated))):
+        return False
     for group in groups if named else groups[:1]:
-        gaps = (times if group is None else times.groupby(table.text(group))).diff().dropna()
+        gaps = (times.groupby(list(map(table.text, group))) if group else times).diff().dropna()
+        if dated and not years and (named or counter or not table.named) and abs(np.sign(gaps).mean()) > 0.8:
+            return True
         if (gaps < 0).all() and (named or dated or gaps.max() == -1):
             gaps = -gaps
         if len(gaps) > 2 and (gaps > 0).all() and np.isclose(gaps, gaps.min(), 1e-3, 0).mean() >= 0.8:
-            return not times.hasnans
+            return True
     return False
 
 
@@ -123,7 +129,7 @@ def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
     names, last = [time], "day" if dated else part_of(time)
     parts = {part_of(name): name for name in free if table.kinds[name] != "date"}
     clocks = [name for name in free if table.kinds[name] == "clock"]
-    while not (last == "day" and clocks) and repeats(table, time):
+    while not (last == "day" and clocks) and table.repeats([time]):
         if (last := next((one for one in _FOLLOWS.get(last, "").split() if one in parts), "")) == "":
             break
         names.append(parts[last])
@@ -145,10 +151,6 @@ def numbering(names: Sequence[str]) -> tuple[str, list[float]] | None:
     return matches[0][1], [float(found[2]) for found in matches]
 
 
-def repeats(table: Table, name: str | None) -> bool:
-    return name is not None and not table.cells[name].is_unique
-
-
 def evident_layout(table: Table, roles: Roles) -> Layout | None:
     """The layout that the user named or the table shows, or None where it could be either."""
     if table.options.layout:
@@ -158,12 +160,12 @@ def evident_layout(table: Table, roles: Roles) -> Layout | None:
     steps = all(kind(name) in ("date", "clock") for name in roles.values)
     steps |= bool(numbered and many and numbered[0] in ("t", "time", "step", "att"))
     if roles.time:
-        return None if steps and not repeats(table, roles.id) else "columns"
+        return None if steps and not table.repeats(roles.id) else "columns"
     if steps or len(roles.values) == 1:
         return "rows" if steps else "columns"
-    if repeats(table, roles.id):
+    if table.repeats(roles.id):
         return None if many else "columns"
-    if roles.id is not None or (roles.label is not None and not is_binary(table, roles.label)):
+    if roles.id or (roles.label is not None and not is_binary(table, roles.label)):
         return "rows" if many else None
     return "columns" if not numbered else "rows" if len(roles.values) >= len(table.cells) else None
 

@@ -72,15 +72,19 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
     usual, widest = median_low(map(_span, lower)), max(map(len, lower))
     start = next(at for at, (_, row) in enumerate(head) if _is_data(row) or usual <= _span(row) <= widest)
     (line, first), below = head[start], [row for _, row in head[start + 1 :]]
+    if options.separator is None and all(len(row) == 1 and " " in row[0] for row in (first, *below)):
+        raise InputError(f"{path}: set `separator` to 'space' if spaces part the cells, or else to ','.")
     kinds = [column_kind(row[at] for row in below[:40] if at < len(row)) for at in range(len(first))]
     named = _is_header(first, below[:40], kinds, known)
-    if start and not named:  # what looked like a title is a header that does not fit the rows
+    if start and not named:  # what looked like a title is a header that does not name every column
         above, row = head[start - 1]
-        hint = " If the commas are decimal marks, set `decimal` to ','." if mark == "," else ""
-        raise InputError(
-            f"{path}: line {above} names {_span(row)} columns, but line {line} has {_span(first)}. "
-            f"Name every column, or remove the line.{hint}"
-        )
+        if not _span(row) + 1 == len(row) == len(first):
+            hint = " If the commas are decimal marks, set `decimal` to ','." * (mark == "," and len(row) == 1)
+            raise InputError(
+                f"{path}: line {above} names {_span(row)} columns, but line {line} has {_span(first)}. "
+                f"Name every column, or remove the line.{hint}"
+            )
+        start, line, first, named = start - 1, above, row, True
     notes = [f"Left out {start} line(s) above the header."] * bool(start)
     for at, row in head[start + 1 : start + 4] if named else ():
         words = [
@@ -90,6 +94,9 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
             break
         line = at
         notes.append(f"Left out line {at}, which holds units or further names, such as {words[0]!r}.")
+    if len(first) > 1 and (end := _footer(text, mark)) < len(text):
+        notes.append(f"Left out the text below the table, from {text[end:].strip()[:40]!r}.")
+        text = text[:end]
     needed = _span(first) if named else 0 if ragged else len(first)
     cells = _cells(path, text, mark, line - (not named), needed, len(first))
     used = (cells != "").any().to_numpy(bool)
@@ -97,6 +104,17 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
     kept = [at for at, name in enumerate(header) if name or used[at]]
     cells = cells[kept].set_axis([header[at] for at in kept], axis=1)
     return make_table(path, cells, options, named=named, separator=mark, notes=notes)
+
+
+def _footer(text: str, mark: str) -> int:
+    """Where the last lines begin, if they hold words but no number or time."""
+    footer = start = len(text)
+    while start := text.rfind("\n", 0, (end := start) - 1) + 1:
+        kinds = {kind(cell.strip().strip('"')) for cell in text[start:end].split(mark)}
+        if kinds & {"number", "date", "clock"} or text.count('"', start, end) % 2:
+            break
+        footer = start if "word" in kinds else footer
+    return footer
 
 
 def _cells(path: Path, text: str, mark: str, skip: int, needed: int, width: int) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from timesurl.data.limits import check_cells
 from timesurl.errors import InputError
 
 TEXT = pd.ArrowDtype(pa.string())
+_EITHER_MARK = "[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
 @dataclass
@@ -47,6 +48,13 @@ class Table:
         if (empty := text == "").any():
             raise self.error(empty.argmax(), f"column {name!r} is empty. Fill it in or remove the row.")
         return text
+
+    def joined(self, names: Sequence[str]) -> pd.Series:
+        """The id that these columns make together."""
+        return reduce(lambda left, right: left + "/" + right, map(self.filled_text, names))
+
+    def repeats(self, names: list[str]) -> bool:
+        return bool(names) and self.cells.duplicated(names).any()
 
     @cached_property
     def kinds(self) -> dict[str, str]:
@@ -105,16 +113,20 @@ class Table:
         return None
 
     def _undoubted_point(self, names: Sequence[str]) -> str:
+        assumed = ""
         for text in (self.cells[name] for name in names if self.cells[name].dtype == TEXT):
-            # A point is in doubt in a file with semicolons, and in a column that goes from 999 to 1.002.
-            marks = ".," if self.separator == ";" or text.str.fullmatch(r"-?[1-9]\d\d").any() else ","
-            if (doubt := text.str.fullmatch("[-+\u2212]?" rf"[1-9]\d{{0,2}}[{marks}]\d{{3}}")).any():
-                cell = text.iloc[doubt.argmax()]
-                raise self.error(
-                    doubt.argmax(),
-                    f"{cell!r} in column {text.name!r} may have a decimal mark or a thousands mark. Set "
-                    f"`decimal` to {',.'[',' in cell]!r} if it has thousands, or to {cell[-4]!r} if not.",
-                )
+            if (doubt := text.str.fullmatch(_EITHER_MARK)).any():
+                cell = assumed = text[doubt].iloc[0]
+                # A point is in doubt in a file with semicolons, and in a column that goes from 999 to 1.002.
+                if "," in cell or self.separator == ";" or text.str.fullmatch(r"-?[1-9]\d\d").any():
+                    raise self.error(
+                        (text == cell).argmax(),
+                        f"{cell!r} in column {text.name!r} may have a decimal mark or a thousands mark. Set "
+                        f"`decimal` to {',.'[',' in cell]!r} if it has thousands, or to {cell[-4]!r} if not.",
+                    )
+        self.notes += [f"Took the point in {assumed!r} as a decimal mark, which `decimal` sets."] * bool(
+            assumed
+        )
         return "."
 
 

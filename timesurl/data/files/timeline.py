@@ -1,6 +1,7 @@
 """Series whose time runs down a table's rows, sorted and placed on their regular grid."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from timesurl.data.files.dates import epoch_unit, read_times
 from timesurl.data.files.grid import NoStep, advanced, describe, find_grid
 from timesurl.data.files.roles import Roles, truth
 from timesurl.data.files.table import Table, listed
-from timesurl.data.files.zones import in_zone
+from timesurl.data.files.zones import ZONES, in_zone
 from timesurl.data.limits import MAX_GRID_STRETCH, check_cells
 from timesurl.errors import InputError
 
@@ -59,7 +60,7 @@ class Placed:
         return (times.tz_localize(None) if self.zoneless else times).rename(name)
 
     def flags(self, name: str) -> np.ndarray:
-        """(steps,) whether any row of a step is flagged, in a column of 0 and 1, true and false, or yes and no."""
+        """(steps,) whether any of a step's rows says 1, true or yes in this column."""
         codes, words = pd.factorize(self.table.text(name))
         for code in (code for code, word in enumerate(words) if truth(word) is None):
             raise self.table.error(
@@ -68,64 +69,52 @@ class Placed:
         return np.bincount(self.step_of, np.array([truth(word) for word in words])[codes]) > 0
 
     def summary(self) -> str:
-        roles, times = self.roles, self.shown(self.times)
-        span = times[[times.argmin(), times.argmax()]].astype(str)
-        time = f"time {listed(roles.time)} from {span[0]} to {span[1]}, step {describe(self.step)}"
-        ids = (
-            ""
-            if roles.id is None
-            else f"; {len(self.series):,} series by {roles.id!r}: {listed([*self.series])}"
-        )
-        return f"{time if roles.time else 'no time column, so rows in order'}{ids}; channels {listed(roles.values)}"
+        roles, times, parts = self.roles, self.shown(self.times), ["no time column, so rows in order"]
+        if roles.time:
+            first, last = times[[times.argmin(), times.argmax()]].astype(str)
+            parts = [f"time {listed(roles.time)} from {first} to {last}, step {describe(self.step)}"]
+        if roles.id:
+            parts.append(f"{len(self.series):,} series by {listed(roles.id)}: {listed([*self.series])}")
+        return "; ".join([*parts, f"channels {listed(roles.values)}"])
 
 
 def place(table: Table, roles: Roles, epochs: bool = True) -> Placed:
     """With `epochs`, numbers that can only be counts from 1970 become timestamps."""
     values = table.numbers(roles.values)
-    codes, ids = np.zeros(len(values), dtype=int), [table.path.stem]
-    if roles.id is not None:
-        codes, ids = pd.factorize(table.filled_text(roles.id))
+    codes, ids = pd.factorize(table.joined(roles.id)) if roles.id else (np.zeros(len(values), int), [""])
     times, zoneless, epoch = _times(table, roles, codes, epochs)
     keys = times.asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
     rows = np.lexsort((keys, codes))
     starts = np.diff(codes[rows], prepend=-1) != 0
     new = starts | (np.diff(keys[rows], prepend=0) != 0)
-    copies = _copies(table, roles, rows, new, values)
+    clashes = _clashes(table, roles, rows, new, values)
+    distinct, starts = rows[new], starts[new]
     try:
-        step, strides, moved = find_grid(times[rows[new]], starts[new], table.options.step)
+        step, strides, moved = find_grid(times[distinct], starts, table.options.step)
     except NoStep as usual:
-        raise InputError(
-            f"{table.path}: the times have no regular step. Set `step`, as to '{usual}'."
-        ) from None
+        raise InputError(f"{table.path}: the times have no regular step. Set `step` to '{usual}'.") from None
     total = int(strides.sum() + starts.sum())
     if total > MAX_GRID_STRETCH * len(rows):
-        before, row = rows[new][strides.argmax() - 1 :][:2]
-        cause = f"so {len(rows):,} rows would become {total:,}. Correct it, or split the file at its gaps."
+        before, row = distinct[strides.argmax() - 1 :][:2]
         raise table.error(
-            row, f"the time {times[row]} follows {times[before]} ({table.place(before)}), {cause}"
+            row,
+            f"the time {times[row]} follows {times[before]} ({table.place(before)}), so {len(rows):,} rows "
+            f"would become {total:,}. Correct it, or split the file at its gaps.",
         )
     check_cells(total * len(roles.values), table.path, "the table, with its missing timestamps,")
-    heads = starts[new] | (strides > 0)
-    step_of = np.empty(len(rows), dtype=int)
+    heads, step_of = starts | (strides > 0), np.empty(len(rows), dtype=int)
     step_of[rows] = (heads.cumsum() - 1)[new.cumsum() - 1]
-    first, kept, rule = rows[new][heads], rows[~copies], table.options.repeats or "mean"
-    merged = values[first]
-    if len(kept) > len(first):
-        groups = pd.DataFrame(values[kept]).groupby(step_of[kept])
+    first, rule = distinct[heads], table.options.repeats or "mean"
+    merged, others = values[first], rows[1:][np.diff(step_of[rows]) == 0]
+    _note(table, distinct[moved != times[distinct]], "moved onto the time grid, whose spacing `step` sets")
+    if clashes or rule == "sum" or not heads.all():
+        groups = pd.DataFrame(values[rows]).groupby(step_of[rows])
         merged = groups.agg(rule).where(groups.count() > 0).to_numpy()
-    for odd, what in (
-        (rows[copies], "Left out {} that repeat another exactly"),
-        (rows[new][moved != times[rows[new]]], "Moved {} onto the grid, whose spacing `step` sets"),
-        (
-            kept[1:][np.diff(step_of[kept]) == 0],
-            f"Merged {{}} with the row before by their {rule}, as `repeats` sets",
-        ),
-    ):
-        table.notes += (
-            [what.format(f"{len(odd):,} row(s)") + f" (first: {table.place(odd.min())})."] if len(odd) else []
-        )
+        _note(table, others, f"merged with others in the same step by their {rule}, which `repeats` sets")
+    else:
+        _note(table, others, "left out for repeating the time and values of another")
     table.notes += [f"{total - len(first):,} step(s) have no row."] * (total > len(first))
-    ticks, edges = strides[heads].cumsum(), [*np.flatnonzero(starts[new][heads]), len(first)]
+    ticks, edges = strides[heads].cumsum(), [*np.flatnonzero(starts[heads]), len(first)]
     ticks -= ticks[edges[:-1]][codes[first]]
     series = {str(key): slice(edges[at], edges[at + 1]) for at, key in enumerate(ids)}
     return Placed(
@@ -133,41 +122,44 @@ def place(table: Table, roles: Roles, epochs: bool = True) -> Placed:
     )
 
 
+def _note(table: Table, rows: np.ndarray, what: str) -> None:
+    if len(rows):
+        table.notes.append(f"{len(rows):,} row(s), the first on {table.place(rows.min())}, were {what}.")
+
+
 def _times(table: Table, roles: Roles, codes: np.ndarray, epochs: bool) -> tuple[pd.Index, bool, str | None]:
     if not roles.time:
         return pd.Index(pd.Series(codes).groupby(codes).cumcount()), False, None
-    times, zones = read_times(table, roles.time)
-    if not isinstance(times, pd.DatetimeIndex):
-        unit = epoch_unit(times) if epochs else None
-        times = pd.to_datetime(times, unit=unit) if unit else times
-        return (times.tz_localize("UTC") if unit and table.options.timezone else times), False, unit
+    (times, zones), given = read_times(table, roles.time), table.options.timezone
+    unit = epoch_unit(times) if epochs and not isinstance(times, pd.DatetimeIndex) else None
+    if counted := unit or table.options.date_format == "unix":
+        times = pd.to_datetime(times, unit=unit, utc=bool(given))
+    if not isinstance(times, pd.DatetimeIndex) or (counted and not given):
+        return times, False, unit
     zoned = in_zone(table, times, zones, codes)
-    zoneless = zoned.tz is not None and times.tz is None and zones is None and not table.options.timezone
-    if str(zoned.tz) not in (str(times.tz), table.options.timezone) and "/" in str(zoned.tz):
+    if inferred := not given and times.tz is None and str(zoned.tz) in ZONES:
         table.notes.append(f"The clocks change as in {zoned.tz}; `timezone` names another zone.")
-    return zoned, zoneless, None
+    return zoned, inferred and zones is None, unit
 
 
-def _copies(table: Table, roles: Roles, rows: np.ndarray, new: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Which sorted rows repeat the one before. Times that come again with other values may be other series'."""
-    copies, again = np.zeros(len(rows), dtype=bool), np.flatnonzero(~new)
+def _clashes(table: Table, roles: Roles, rows: np.ndarray, new: np.ndarray, values: np.ndarray) -> bool:
+    """Whether a time comes again with other values. That is refused where it looks like several series."""
+    again = np.flatnonzero(~new)
     first, second = values[rows[again - 1]], values[rows[again]]
-    copies[again] = ((first == second) | (np.isnan(first) & np.isnan(second))).all(axis=1)
-    clashes = again[~copies[again]]
-    if len(clashes) == 0 or table.options.repeats:
-        return copies if table.options.repeats != "sum" else copies & False
-    many, stamps = 4 * len(clashes) > len(rows), pd.Series(new.cumsum()[~copies])
-    others = [name for name in table.cells if name not in (*roles.time, roles.id, roles.label)]
-    advice = "Set `repeats` to 'mean' to merge such rows; series that several columns tell apart need one id."
-    for name in sorted(others, key=lambda name: table.kinds[name] != "word") if roles.id is None else ():
-        column = table.cells[name].iloc[rows[~copies]].reset_index(drop=True)
-        if (
-            many or (len(clashes) > 2 and table.kinds[name] == "word")
-        ) and column.value_counts().median() > 2:
-            if not pd.concat([stamps, column], axis=1).duplicated().any():
-                many, advice = True, f"Column {name!r} tells series apart, so set `id` to {name!r}."
-                break
+    clashes = again[((first != second) & ~(np.isnan(first) & np.isnan(second))).any(axis=1)]
+    many = 4 * len(clashes) > len(rows)
+    if table.options.repeats or not (many or len(clashes) > 2):
+        return len(clashes) > 0
+    advice = "To merge such rows, set `repeats` to 'mean'."
+    names = [name for name in table.cells if name not in (*roles.time, *roles.id)]
+    names = [name for name in names if table.kinds[name] == "word"] + [name for name in names if many]
+    names = [name for name in dict.fromkeys(names) if table.cells[name].value_counts().median() > 2][:8]
+    for keys in (list(keys) for count in (1, 2, 3) for keys in combinations(names, count)):
+        pairs = table.cells[keys].iloc[rows].set_index(new.cumsum()).reset_index(allow_duplicates=True)
+        if 20 * pairs.iloc[np.union1d(clashes, clashes - 1)].duplicated().sum() <= len(clashes):
+            many, advice = True, f"To tell its series apart, set `id` to {','.join(roles.id + keys)!r}."
+            break
     if many:
         cause = f"the time is repeated from {table.place(rows[clashes[0] - 1])} with other values"
         raise table.error(rows[clashes[0]], f"{cause}, as on {len(clashes):,} row(s) in all. {advice}")
-    return copies
+    return True

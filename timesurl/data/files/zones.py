@@ -18,7 +18,7 @@ ZONES = (
 
 
 def in_zone(table: Table, times: pd.DatetimeIndex, written: pd.Series | None, ids: np.ndarray) -> pd.Index:
-    """`written` holds each row's offset or abbreviation. Without any sign of a zone, times stay as they are."""
+    """`written` holds each row's offset or abbreviation. With no sign of a zone, times stay as they are."""
     try:
         given = ZoneInfo(table.options.timezone) if table.options.timezone else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
