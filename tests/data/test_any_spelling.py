@@ -21,14 +21,22 @@ STAMPS = [day + clock for day in DAYS for clock in CLOCKS if "|" not in day or "
 STAMPS = [one for one in STAMPS if "T" not in one or one.startswith("%Y-")] + ["s", "ms"] * 4
 SPELLINGS = {  # a bar parts columns
     "15min": STAMPS,
-    "h": [*STAMPS, "%Y|%m|%d|%H", "%Y-%m-%d|%H", "%Y%m%d%H", "%m/%d/%Y %I %p"],
+    "h": [*STAMPS, "%Y|%m|%d|%H", "%Y-%m-%d|%H", "%Y%m%d%H", "%Y%m%d|%H:%M", "%Y|%j|%H", "%m/%d/%Y %I %p"],
     "D": [*DAYS, "%Y%m%d", "s", "ms"],
     "B": [*DAYS, "%Y%m%d"],
     "W-MON": [*DAYS, "%G-W%V", "%GW%V"],
     "MS": [*DAYS, "%Y-%m", "%m/%Y", "%b %Y", "%Y %B", "%YM%m", "%Y%m", "%b-%y", "%Y|%m", "%Y|%B"],
     "QS": [*DAYS, "%YQ{q}", "%Y-Q{q}", "Q{q} %Y"],
 }
-PART_NAMES = {"%Y": "Year", "%m": "Month", "%B": "Month", "%d": "Day", "%H": "Hour", "%H:%M": "Time"}
+PART_NAMES = {
+    "%Y": "Year",
+    "%m": "Month",
+    "%B": "Month",
+    "%d": "Day",
+    "%j": "DOY",
+    "%H": "Hour",
+    "%H:%M": "Time",
+}
 
 
 def spelt(time, spelling):

@@ -23,6 +23,7 @@ _CERTAIN = (
     (r"q([1-4])\W?(\d{4})", "mixed", r"\2Q\1"),
     (r"(\d{4})\W?w(\d\d?)", "%G %V %u", r"\1 \2 1"),
     (r"(\d{4})\W?w(\d\d)-?([1-7])", "%G %V %u", r"\1 \2 \3"),
+    (r"(\d{4})d(\d{1,3})", "%Y %j", r"\1 \2"),
     (r"(\d{4})[-/m](\d\d?)", "%Y %m", r"\1 \2"),
     (r"(\d\d?)[-/](\d{4})", "%Y %m", r"\2 \1"),
     (r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", "%Y %m %d", r"\1 \2 \3"),
@@ -75,7 +76,7 @@ def _joined(table: Table, names: list[str]) -> pd.Series:
         part, more = part_of(name), table.filled_text(name).str.replace(r"\.0$", "", regex=True)
         if table.kinds[name] == "clock":
             text = text + " " + more
-        elif part in ("quarter", "week"):
+        elif part in ("quarter", "week", "doy"):
             text = text + part[0] + more.str.replace(r"^\D+", "", regex=True)
         elif part in ("month", "day"):
             text = text + "-" + more

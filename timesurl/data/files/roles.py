@@ -21,7 +21,14 @@ _TIMELIKE = re.compile(
     r"(?<![a-z])((date)?time(stamp)?|date|datum|fecha|zeit|epoch|unix\w*|ts|period|yy\w+|ym|jahr|yr"
     r"|year(month|week)?|quarter|month|week|day|hour)(?![a-z])|_at$"
 )
-_FOLLOWS = {"year": "month quarter week", "month": "day", "day": "hour", "hour": "minute", "minute": "second"}
+_FOLLOWS = {
+    "year": "month quarter week doy",
+    "doy": "hour",
+    "month": "day",
+    "day": "hour",
+    "hour": "minute",
+    "minute": "second",
+}
 _NUMBERED = re.compile(r"(\D*?)[ _]?(\d+(?:\.\d+)?)")
 _FEWEST_STEPS = 8  # t1, t2, t3 are more likely three thermometers
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
@@ -123,17 +130,18 @@ def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]
 
 def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
     """The time's column, and those that continue it: month after year, or hour or clock after day."""
-    dated = table.kinds[time] == "date"
-    if dated and ":" in table.text(time).iloc[0]:
+    first = table.text(time).iloc[0]
+    dated = table.kinds[time] == "date" or re.fullmatch(r"(19|20)\d{6}", first)
+    if ":" in first:
         return [time]
     names, last = [time], "day" if dated else part_of(time)
     parts = {part_of(name): name for name in free if table.kinds[name] != "date"}
     clocks = [name for name in free if table.kinds[name] == "clock"]
-    while not (last == "day" and clocks) and table.repeats([time]):
+    while not (last in ("day", "doy") and clocks) and table.repeats([time]):
         if (last := next((one for one in _FOLLOWS.get(last, "").split() if one in parts), "")) == "":
             break
         names.append(parts[last])
-    return names + clocks[: last == "day"]
+    return names + clocks[: last in ("day", "doy")]
 
 
 def _counts_rows(table: Table, name: str) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.data.files.dates import epoch_unit, read_times
+from timesurl.data.files.dates import epoch_unit, part_of, read_times
 from timesurl.data.files.grid import NoStep, advanced, describe, find_grid
-from timesurl.data.files.roles import Roles, truth
+from timesurl.data.files.roles import Roles, looks_like_time, truth
 from timesurl.data.files.table import Table, listed
 from timesurl.data.files.zones import ZONES, in_zone
 from timesurl.data.limits import MAX_GRID_STRETCH, check_cells
@@ -55,7 +55,7 @@ class Placed:
 
     def shown(self, times: pd.Index) -> pd.Index:
         names = self.roles.time or [None]
-        spread = len(names) > 1 and self.table.kinds[self.roles.time[0]] != "date"
+        spread = len(names) > 1 and part_of(self.roles.time[0]) == "year"
         name = "date" if spread and "date" not in self.table.cells else names[0]
         return (times.tz_localize(None) if self.zoneless else times).rename(name)
 
@@ -151,7 +151,7 @@ def _clashes(table: Table, roles: Roles, rows: np.ndarray, new: np.ndarray, valu
     if table.options.repeats or not (many or len(clashes) > 2):
         return len(clashes) > 0
     advice = "To merge such rows, set `repeats` to 'mean'."
-    names = [name for name in table.cells if name not in (*roles.time, *roles.id)]
+    names = [name for name in table.cells if name not in roles.time + roles.id and not looks_like_time(name)]
     names = [name for name in names if table.kinds[name] == "word"] + [name for name in names if many]
     names = [name for name in dict.fromkeys(names) if table.cells[name].value_counts().median() > 2][:8]
     for keys in (list(keys) for count in (1, 2, 3) for keys in combinations(names, count)):
