@@ -7,7 +7,7 @@ from timesurl.errors import explained
 with explained():
     if workflow.is_main_process:
         invocation = Invocation.current()
-        settings = Settings.from_config(invocation.defaults | config)
+        settings = invocation.settings(config)
         plan, WORK = prepare(settings, invocation)
     else:  # every cluster job reads this file again, and must find the plan that it was submitted under
         settings = Settings.from_config(config)
@@ -17,12 +17,12 @@ with explained():
 include: "workflow/rules/common.smk"
 include: "workflow/rules/compute.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/targets.smk"
 
 
 rule all:
     default_target: True
     input:
-        rules.track.output,
-        rules.aggregate.output,
-        rules.report.output,
+        WORK / "reported",
+        rules.show.output,
     localrule: True

@@ -10,6 +10,9 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the workflow inside the package; a checkout has it beside.
 WORKFLOW_ROOT = _PACKAGE if (_PACKAGE / "Snakefile").exists() else _PACKAGE.parent
 SUITES = WORKFLOW_ROOT / "workflow" / "suites"
+REFERENCE_RESULTS = (
+    WORKFLOW_ROOT / ("" if WORKFLOW_ROOT == _PACKAGE else "results") / "reference" / "results.jsonl"
+)
 
 
 @cache

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from timesurl.bench.costs import SECONDS_PER_VALUE, estimate, shape_of
+from timesurl.bench.job_names import job_name
 from timesurl.bench.plan import Cell, Data, Job, Limits, digest
 from timesurl.bench.requests import MARGIN, first_memory_mb, first_minutes, limits_for, working_seconds
 from timesurl.bench.schema import Cost
@@ -25,18 +26,24 @@ FEWEST_JOBS = 16
 
 
 def bundle(
-    cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost], limits: dict[str, Limits]
+    cells: list[Cell],
+    selected: list[int],
+    datasets: dict[str, Data],
+    costs: dict[str, Cost],
+    limits: dict[str, Limits],
 ) -> dict[str, Job]:
-    units = list(_units(cells, datasets, costs))
+    """Jobs for the cells at the `selected` positions."""
+    units = list(_units({index: cells[index] for index in selected}, datasets, costs))
     total = sum(fit.seconds + score.seconds for fit, score in units)
     absent = absent_data(datasets)
     jobs: dict[str, Job] = {}
 
     def add(job: Job) -> str:
         """Return the name of the job that finishes this work."""
-        name, after = digest(job.stage, [vars(cells[index]) for index in job.cells]), job.after
-        for number, part in enumerate(_parts(job, limits_for(limits, job))):
-            jobs[digest(name, number)[:12]], after = replace(part, after=after), digest(name, number)[:12]
+        name, after = job_name(job.stage, [cells[i] for i in sorted(job.cells)], datasets), job.after
+        for number, part in enumerate(parts := _parts(job, limits_for(limits, job)), 1):
+            numbered = f"{name}_part{number}" if len(parts) > 1 else name
+            jobs[numbered], after = replace(part, after=after), numbered
         return after
 
     def downloads(job: Job) -> set[str]:
@@ -48,7 +55,8 @@ def bundle(
         if minutes := limits_for(limits, fit).minutes:
             budget = min(budget, working_seconds(minutes) / MARGIN)
         whole = replace(score, seconds=fit.seconds + score.seconds, disk_mb=fit.disk_mb)
-        if fit.seconds > budget and costs[cells[fit.cells[0]].method].pretrains:
+        first = cells[fit.cells[0]]
+        if fit.seconds > budget and costs[first.method].pretrains and not first.candidates:
             add(replace(score, after=add(fit)))
         elif whole.seconds > budget:
             add(whole)
@@ -75,14 +83,17 @@ def absent_data(datasets: dict[str, Data]) -> set[str]:
     }
 
 
-def _units(cells: list[Cell], datasets: dict[str, Data], costs: dict[str, Cost]) -> Iterator[tuple[Job, Job]]:
+def _units(
+    cells: dict[int, Cell], datasets: dict[str, Data], costs: dict[str, Cost]
+) -> Iterator[tuple[Job, Job]]:
     """For each fit, that fit and the scoring of its cells."""
     shapes = {key: shape_of(data) for key, data in datasets.items()}
     groups = defaultdict(list)
-    for index, cell in enumerate(cells):
+    for index, cell in cells.items():
         if not datasets[cell.data].unavailable:
             # A forecaster's horizons share nothing.
             fit = digest(cell.identity(with_readout=False), cell.options.get("horizons"), cell.gpu)
+            fit += f"{cell.task} {cell.method}" if cell.candidates else ""
             groups[cell.source, fit].append(index)
     for (source, _), members in sorted(groups.items()):
         # Table 5's first row is Table 1's result, and is computed once.

@@ -44,9 +44,8 @@ class Cluster:
             self.problems.append(str(error))
 
 
-def problems(plan: Plan, waiting: list[str], cluster: Cluster) -> list[str]:
-    """`waiting` names the jobs that have work left."""
-    jobs = [plan.jobs[name] for name in waiting]
+def problems(plan: Plan, cluster: Cluster) -> list[str]:
+    jobs = list(plan.jobs.values())
     found = [*cluster.problems, *_disk(plan, jobs)]
     if cluster.on_slurm and not cluster.problems:
         for gpu in (False, True):
@@ -66,8 +65,8 @@ def _requests(plan: Plan, jobs: list[Job], cluster: Cluster) -> Iterator[str]:
     elif most and largest.memory_mb > most:
         sets = ", ".join(dict.fromkeys(plan.datasets[plan.cells[index].data].name for index in largest.cells))
         yield (
-            f"A job on {sets} needs {largest.memory_mb:,} MB, and the partition {cluster.partitions[kind]} gives "
-            f"a job at most {most:,}. Set another partition, or leave that data set out."
+            f"A job on {sets} needs {largest.memory_mb:,} MB, and the partition {cluster.partitions[kind]} "
+            f"gives a job at most {most:,}. Set another partition, or leave that data set out."
         )
     else:
         minutes, memory = map(
@@ -84,7 +83,7 @@ def _torch(device: str, cluster: Cluster) -> Iterator[str]:
 
     build = f"torch {torch.__version__}"
     if torch.version.cuda is None and torch.version.hip is None:
-        yield f"device={device} needs a GPU build of torch, and {build} is for CPUs. Install one, or use the CPU."
+        yield f"device={device} needs a GPU build of torch, and {build} is for CPUs. Install one."
     elif cluster.on_slurm:  # a login node seldom has the GPUs, so their names must do
         built = [int(number) for number in re.findall(r"sm_(\d+)", torch._C._cuda_getArchFlags() or "")]
         for name, capability in OLD_GPUS.items():
@@ -105,7 +104,7 @@ def _disk(plan: Plan, jobs: list[Job]) -> Iterator[str]:
     needs: Counter[Path] = Counter()
     needs[Path(plan.results)] += int(sum(job.disk_mb for job in jobs) + MB_PER_CELL * len(cells) / 2)
     needs[(tracking_file() or Path("mlflow.db")).absolute().parent] += int(MB_PER_CELL * len(cells) / 2)
-    absent = [plan.datasets[key] for key in absent_data(plan.datasets)]
+    absent = [plan.datasets[key] for key in absent_data(plan.datasets) & set(plan.needed_data)]
     if absent:
         values = sum(shape.points * shape.channels for shape in map(shape_of, absent))
         large = {name for data in absent for name in (data.name, data.group)} & LARGE_DOWNLOADS_MB.keys()

@@ -77,6 +77,14 @@ def names_of(cell: Cell, shape: Shape, cost: Cost) -> dict[str, Any]:
 
 def estimate(cell: Cell, source: Shape, target: Shape, cost: Cost) -> Estimate:
     """`source` is the shape that is pretrained on, and `target` the one that is scored."""
+    if cell.candidates:
+        parts = [estimate(one, source, target, cost) for one in cell.candidates]
+        fit, score = sum(part.fit_seconds for part in parts), sum(part.score_seconds for part in parts)
+        # The best is scored a second time, and a method that is no encoder is fitted a second time too.
+        score += (score + fit * cost.direct) / len(parts)
+        return Estimate(
+            0, 0, fit, score, max(p.memory_mb for p in parts), sum(p.checkpoint_mb for p in parts)
+        )
     task = cell.definition
     try:
         fitting = names_of(cell, source, cost)

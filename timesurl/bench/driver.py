@@ -1,7 +1,7 @@
 """What the Snakefile does before any job starts: plan, check, lock, and match the markers to the store.
 
-Snakemake decides by files. The store knows better, so each marker is made or removed to say what it says.
-A dry run does that in a temporary folder, and changes nothing else.
+Snakemake decides by files. The store knows better, so a plan has jobs only for what the store lacks, and
+stale markers are removed. A dry run keeps its markers in a temporary folder, and changes nothing else.
 """
 
 import atexit
@@ -45,53 +45,67 @@ def lock_results(results: str) -> BaseFileLock:
 
 
 def prepare(settings: Settings, invocation: Invocation) -> tuple[Plan, Path]:
-    """The plan, and the folder of its markers."""
-    cluster = Cluster(settings, invocation.on_slurm)
-    plan, work = make_plan(settings, cluster), settings.plan_file.parent
+    """The plan, with jobs for the selected cells that are not finished, and the folder of its markers."""
+    cluster, work = Cluster(settings, invocation.on_slurm), settings.plan_file.parent
+    plan, states = _survey(settings, cluster, writing=not invocation.only_looking)
+    if invocation.reporting:
+        return plan, work
+    print(_summary(plan, states), file=sys.stderr)
+    if invocation.on_slurm and (refusal := _refusal(problems(plan, cluster))):
+        if not invocation.only_looking:
+            raise TimesURLError(refusal)
+        print(f"warning: {refusal}", file=sys.stderr)
     if invocation.only_looking:
         work = Path(tempfile.mkdtemp())
         atexit.register(shutil.rmtree, work, ignore_errors=True)
     else:
-        watch_space(Path(plan.results), Path.cwd())
-        lock_results(plan.results)
-    check_owner(settings)
-    states = cell_states(plan, current_fingerprints(plan, store=not invocation.only_looking))
-    waiting = _waiting_jobs(plan, states)
-    print(_summary(plan, states, waiting), file=sys.stderr)
-    if invocation.on_slurm and (refusal := _refusal(problems(plan, waiting, cluster))):
-        if not invocation.only_looking:
-            raise TimesURLError(refusal)
-        print(f"warning: {refusal}", file=sys.stderr)
-    if not invocation.only_looking:
         remove_abandoned(Store(plan.results).root, plan.folder)
         plan.write(settings.plan_file)
-    _match_markers(plan, states, waiting, work)
+    _match_markers(plan, states, work)
+    if (work / "reported").exists():  # Snakemake will compute nothing, and may call no `onsuccess`
+        atexit.register(closing_words, plan.folder)
     return plan, work
 
 
 def examine(settings: Settings, invocation: Invocation) -> tuple[str, str]:
     """The run's summary, and what would stop it, if anything."""
     cluster = Cluster(settings, invocation.on_slurm)
-    plan = make_plan(settings, cluster)
-    check_owner(settings)
-    states = cell_states(plan, current_fingerprints(plan, store=False))
-    waiting = _waiting_jobs(plan, states)
-    return _summary(plan, states, waiting), _refusal(problems(plan, waiting, cluster))
+    plan, states = _survey(settings, cluster, writing=False)
+    return _summary(plan, states), _refusal(problems(plan, cluster))
 
 
-def _waiting_jobs(plan: Plan, states: list[CellState]) -> list[str]:
-    return [name for name, job in plan.jobs.items() if not all(states[i].finished for i in job.cells)]
+def _survey(settings: Settings, cluster: Cluster, writing: bool) -> tuple[Plan, list[CellState]]:
+    states: list[CellState] = []
+
+    def unfinished(plan: Plan, selected: list[int]) -> list[int]:
+        # Only now that the suite is known to be sound may anything be written.
+        check_owner(settings)
+        if writing:
+            watch_space(Path(plan.results), Path.cwd())
+            lock_results(plan.results)
+        needed = {key for index in selected for key in (plan.cells[index].data, plan.cells[index].source)}
+        states.extend(cell_states(plan, current_fingerprints(plan, needed, store=writing)))
+        return [index for index in selected if not states[index].finished]
+
+    return make_plan(settings, cluster, unfinished), states
+
+
+@cache
+def closing_words(folder: Path) -> None:
+    """Print the headline scores and the report's path, once."""
+    headline = folder / "summary.txt"
+    scores = headline.read_text(encoding="utf-8") if headline.exists() else ""
+    print(f"\n{scores}The report is {folder / 'report.html'}", file=sys.stderr)
 
 
 def _refusal(found: list[str]) -> str:
     return "\n- ".join(["this would stop the run:", *found]) if found else ""
 
 
-def _summary(plan: Plan, states: list[CellState], waiting: list[str]) -> str:
-    left = sum(not state.finished for state in states)
-    jobs = [plan.jobs[name] for name in waiting]
-    hours = sum(j.seconds * sum(not states[i].finished for i in j.cells) / len(j.cells) for j in jobs) / 3600
-    lines = [f"Suite {plan.name}: {len(states):,} cells, {left:,} to run in {len(jobs):,} jobs."]
+def _summary(plan: Plan, states: list[CellState]) -> str:
+    jobs, hours = plan.jobs.values(), sum(job.seconds for job in plan.jobs.values()) / 3600
+    left = [states[index] for index in {index for job in jobs for index in job.cells}]
+    lines = [f"Suite {plan.name}: {len(states):,} cells, {len(left):,} to run in {len(jobs):,} jobs."]
     lines.append(f"Estimated time: {_hours(hours)} hours of one CPU core.")
     if jobs:
         minutes, memory = max(job.minutes for job in jobs), max(job.memory_mb for job in jobs)
@@ -99,8 +113,10 @@ def _summary(plan: Plan, states: list[CellState], waiting: list[str]) -> str:
             f"On a cluster, no job asks for more than {_hours(minutes / 60)} hours or {memory / 1000:.1f} GB "
             "at its first attempt."
         )
-    if capped := sum(bool(state.cell.steps_capped) for state in states):
+    if capped := sum(bool(state.cell.steps_capped) for state in left):
         lines.append(f"{capped:,} cells train for fewer steps than their published budget.")
+    if reused := sum("origin" in state.record for state in states):
+        lines.append(f"{reused:,} cells are taken from other runs.")
     return "\n".join(lines + [data.unavailable for data in plan.datasets.values() if data.unavailable])
 
 
@@ -112,18 +128,15 @@ def tracked_state(plan: Plan, states: list[CellState]) -> str:
     return digest(state_hash(plan, states), code_hash("timesurl.report.build"))
 
 
-def _match_markers(plan: Plan, states: list[CellState], waiting: list[str], work: Path) -> None:
-    done = {work / f"{plan.jobs[name].stage}-{name}.done" for name in plan.jobs.keys() - waiting}
-    present = set(work.glob("*.done"))
-    for marker in present - done:
+def _match_markers(plan: Plan, states: list[CellState], work: Path) -> None:
+    for marker in work.glob("*.done"):
         marker.unlink()
-    for marker in done - present:
-        marker.touch()
     real = plan.folder / "work"
     tracked = real / "tracked"
     valid = (
         tracked.exists() and tracked.read_text() == tracked_state(plan, states) and _in_mlflow(plan, states)
     )
+    valid = valid and not plan.jobs
     for name, files in {"tracked": [], **PUBLISHED}.items():
         valid = valid and (real / name).exists() and all((plan.folder / file).exists() for file in files)
         if not valid:

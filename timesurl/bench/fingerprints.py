@@ -84,7 +84,7 @@ def known_fingerprints(plan: Plan) -> dict[str, str]:
     return {key: record["content"] for key in plan.available if (record := shelf.get(key))}
 
 
-def current_fingerprints(plan: Plan, store: bool) -> dict[str, str]:
+def current_fingerprints(plan: Plan, needed: set[str], store: bool) -> dict[str, str]:
     """The known fingerprints, renewed where the files or their reader have changed since.
 
     A set that can no longer be read loses its fingerprint, so the `download` stage tries it and says why.
@@ -92,7 +92,8 @@ def current_fingerprints(plan: Plan, store: bool) -> dict[str, str]:
     shelf, found = Store(plan.results).fingerprints, {}
     for key in plan.available:
         record = shelf.get(key)
-        if record and record.get("stamp") != stamp(plan.datasets[key]):
+        # What another run offers can be matched only with a set's content, so a set at hand is read now.
+        if record.get("stamp") != stamp(plan.datasets[key]) if record else plan.reused and key in needed:
             record = None
             with suppress(TimesURLError):
                 record = _examine(plan.datasets[key])

@@ -33,6 +33,7 @@ def forget(plan: Plan, **chosen: Collection[object]) -> int:
     read = [(cell, one) for cell, one in zip(plan.cells, names, strict=True) if cell.data in fingerprints]
     read = [(cell, one) for cell, one in read if cell.source in fingerprints]
     cells = [cell for cell, one in read if all(one[what] in values for what, values in chosen.items())]
+    cells += [one for cell in cells for part in cell.candidates for one in (part, part.on_validation())]
     checkpoints = {key for cell in cells for key in plan.checkpoint_keys(cell, fingerprints)}
     records = {key for cell in cells for key in plan.record_keys(cell, fingerprints)}
     records |= {key for key, record in store.records.items() if record.get("pretraining") in checkpoints}

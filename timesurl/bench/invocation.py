@@ -2,9 +2,12 @@
 
 import sys
 from contextlib import redirect_stderr
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import StringIO
 from typing import Any
+
+from timesurl.bench.settings import Settings
+from timesurl.tasks.table import TASKS
 
 # With any of these options Snakemake describes the work, and does none.
 _ONLY_LOOKING = (
@@ -16,6 +19,8 @@ _ONLY_LOOKING = (
 @dataclass(frozen=True)
 class Invocation:
     only_looking: bool = False
+    reporting: bool = False  # on an earlier run, with `--report`
+    targets: tuple[str, ...] = ()
     on_slurm: bool = False
     config: dict[str, Any] = field(default_factory=dict)
     defaults: dict[str, str] = field(default_factory=dict)  # the account and partition that a profile sets
@@ -48,5 +53,12 @@ class Invocation:
             for key in ("account", "partition")
             if f"slurm_{key}" in resources
         }
-        looking = looking or bool(args.report and not args.report_after_run)
-        return cls(looking, args.executor == "slurm", parse_config(args.config), defaults)
+        reporting, on_slurm = bool(args.report and not args.report_after_run), args.executor == "slurm"
+        config = parse_config(args.config)
+        return cls(looking or reporting, reporting, tuple(map(str, args.targets)), on_slurm, config, defaults)
+
+    def settings(self, config: dict[str, Any]) -> Settings:
+        """A target such as `table5` selects that table."""
+        settings = Settings.from_config(self.defaults | config)
+        tables = [task.table for task in TASKS.values() if task.table in self.targets]
+        return settings if "all" in self.targets else replace(settings, tables=(*settings.tables, *tables))

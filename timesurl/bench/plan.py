@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,14 @@ class Cell:
     readout_params: list[str] = field(default_factory=list)  # those of `params` that pretraining never reads
     files: dict[str, str] = field(default_factory=dict)  # that `params` name -> the hash of their content
     steps_capped: list[int] = field(default_factory=list)  # [`n_steps`, the budget], where a cap set it
+    candidates: list["Cell"] = field(default_factory=list)  # it stands for the one that validates best
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Cell":
+        return cls(**fields | {"candidates": [cls(**one) for one in fields.get("candidates", ())]})
+
+    def on_validation(self) -> "Cell":
+        return replace(self, options=self.options | {"validation": True})
 
     @property
     def definition(self) -> Task:
@@ -117,6 +125,7 @@ class Plan:
     former_code: dict[str, str] = field(default_factory=dict)  # the revisions that have another spelling
     limits: dict[str, Limits] = field(default_factory=dict)  # for "cpu" and "gpu" jobs
     slurm: dict[str, dict[str, str]] = field(default_factory=dict)  # their account and partition
+    reused: dict[str, dict[str, Any]] = field(default_factory=dict)  # records from other runs, by key
 
     @property
     def folder(self) -> Path:
@@ -127,6 +136,8 @@ class Plan:
         return [self._fitted(cell, fingerprints, code, with_readout=False) for code in self._spellings(cell)]
 
     def record_keys(self, cell: Cell, fingerprints: dict[str, str]) -> list[str]:
+        if cell.candidates:
+            return [digest("select", [self.record_keys(one, fingerprints)[0] for one in cell.candidates])]
         return [
             digest(
                 self._fitted(cell, fingerprints, code, with_readout=True),
@@ -158,6 +169,10 @@ class Plan:
     def available(self) -> list[str]:
         return [key for key, data in self.datasets.items() if not data.unavailable]
 
+    @property
+    def needed_data(self) -> list[str]:
+        return sorted({data for job in self.jobs for data in self.job_data(job)})
+
     def write(self, path: Path) -> None:
         with atomic(path) as scratch:
             scratch.write_text(json.dumps(vars(self) | {"results": ""}, default=vars))
@@ -172,7 +187,7 @@ class Plan:
         try:
             plan = json.loads(path.read_bytes())
             plan["datasets"] = {key: Data(**data) for key, data in plan["datasets"].items()}
-            plan["cells"] = [Cell(**cell) for cell in plan["cells"]]
+            plan["cells"] = [Cell.from_json(cell) for cell in plan["cells"]]
             plan["jobs"] = {key: Job(**job) for key, job in plan["jobs"].items()}
             plan["limits"] = {key: Limits(**limits) for key, limits in plan.get("limits", {}).items()}
             return cls(**plan | {"results": str(path.absolute().parents[2]), "name": path.parents[1].name})

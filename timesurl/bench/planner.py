@@ -1,10 +1,11 @@
 """From a suite to its cells. No data is read, and no method is imported."""
 
 import json
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from timesurl.bench.bundles import bundle
 from timesurl.bench.check import Cluster
 from timesurl.bench.costs import capped_steps, estimate, shape_of
 from timesurl.bench.plan import FILE_KEYS, Cell, Data, Plan
+from timesurl.bench.reuse import reusable
 from timesurl.bench.revisions import other_spelling, revision
-from timesurl.bench.schema import Method
+from timesurl.bench.schema import Cost, Method
+from timesurl.bench.selection import selected
 from timesurl.bench.settings import Settings, suite_file
 from timesurl.bench.signatures import check_class, parameters, readout_params
 from timesurl.bench.source import search_working_folder
@@ -27,12 +30,18 @@ from timesurl.tasks.table import TASKS, Task
 _DEFAULT_HORIZONS = CATALOGUE["ETTh1"].horizons
 
 
-def make_plan(settings: Settings, cluster: Cluster | None = None) -> Plan:
+# From a plan without jobs, and the positions of its selected cells: the positions of those to compute.
+Unfinished = Callable[[Plan, list[int]], list[int]]
+
+
+def make_plan(
+    settings: Settings, cluster: Cluster | None = None, unfinished: Unfinished = lambda _, chosen: chosen
+) -> Plan:
     path = suite_file(settings.suite)
     suite = read_suite(path)
     search_working_folder()
     try:
-        return _Planner(suite, settings).plan(cluster or Cluster(settings, on_slurm=False))
+        return _Planner(suite, settings).plan(cluster or Cluster(settings, on_slurm=False), unfinished)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -41,6 +50,7 @@ class _Planner:
     def __init__(self, suite: Any, settings: Settings) -> None:
         self.suite, self.settings, self.methods = suite, settings, Methods(suite.methods)
         self.datasets: dict[str, Data] = {}
+        self.costs: dict[str, Cost] = {}
         self.named_files = cache(_checked_files)
         for name in suite.datasets.keys() & {*CATALOGUE, "UCR", "UEA"}:
             raise InputError(f"datasets.{name}: a built-in data set has this name; give yours another")
@@ -49,13 +59,13 @@ class _Planner:
                 message = unknown("data set", dataset, [*CATALOGUE, *suite.datasets])
                 raise InputError(f"methods.{name}.dataset_params: {message}")
 
-    def plan(self, cluster: Cluster) -> Plan:
+    def plan(self, cluster: Cluster, unfinished: Unfinished) -> Plan:
         sections = self.suite.sections()
         cells = [cell for task, section in sections.items() for cell in self._cells(TASKS[task], section)]
         published = self.suite.classification.published if self.suite.classification else []
         for name in set(published) - set(published_methods()):
             raise InputError(unknown("published method", name, published_methods()))
-        names = dict.fromkeys(cell.method for cell in cells)
+        names = dict.fromkeys(name for section in sections.values() for name in section.methods)
         tuning = read_suite(suite_file("dev")).sections()["classification"].datasets
         report = {
             "overrides": {name: changed for name in names if (changed := self.methods.overrides(name))},
@@ -66,14 +76,13 @@ class _Planner:
         code = {
             piece: revision(piece) for piece in sorted({piece for cell in cells for piece in cell.pieces})
         }
-        costs = {name: self.methods.definition(name).cost for name in names}
-        return Plan(
+        plan = Plan(
             name=self.settings.name,
             results=str(self.settings.folder.parent),
             device=self.settings.device,
             datasets=self.datasets,
             cells=cells,
-            jobs=bundle(cells, self.datasets, costs, cluster.limits),
+            jobs={},
             code=code,
             report=report,
             suite=self.settings.suite_identity,
@@ -81,6 +90,9 @@ class _Planner:
             limits=cluster.limits,
             slurm=cluster.slurm,
         )
+        plan = replace(plan, reused=reusable(plan, self.suite.reuse))
+        left = unfinished(plan, selected(cells, self.datasets, self.settings))
+        return replace(plan, jobs=bundle(cells, left, self.datasets, self.costs, cluster.limits))
 
     def _cells(self, task: Task, section: Any) -> Iterator[Cell]:
         if task.has_sources:
@@ -93,33 +105,40 @@ class _Planner:
         limits = self._limits(task.name, section)
         for name in dict.fromkeys(section.methods):
             method = self.methods.definition(name)
-            path, seeds = str(method.path), list(dict.fromkeys(section.seeds or self.suite.seeds))
+            if method.select and not (method.grid and "validation" in task.options):
+                lack = f"{task.name} has no validation" if method.grid else "it has no `grid` to select from"
+                raise InputError(f"methods.{name} has `select`, but {lack}")
+            seeds = list(dict.fromkeys(section.seeds or self.suite.seeds))[: method.max_seeds]
+            variants = _grid(name, method)
+            self.costs |= dict.fromkeys([name, *variants], method.cost)
+            gpu, path = self.settings.device != "cpu" and _uses_gpu(method), str(method.path)
             for source, target in pairs:
                 dataset = self.datasets[source].name
                 if name in limits and dataset not in limits[name]:
                     continue
                 params = self.methods.params(name, dataset, task.name)
-                files = self.named_files(path, json.dumps(params))
-                gpu = self.settings.device != "cpu" and _uses_gpu(method)
-                cells = [
-                    Cell(
+                for seed, options in product(
+                    [0] if method.deterministic else seeds, _cell_options(task, section, method, dataset)
+                ):
+                    cell = Cell(
                         task.name,
                         target,
                         source,
                         name,
                         path,
                         params,
-                        0,
+                        seed,
                         options,
                         gpu,
                         readout_params(path),
-                        files,
                     )
-                    for options in _variants(task, section, method, dataset)
-                ]
-                cells = [self._capped(cell, method) for cell in cells]
-                for seed in [0] if method.deterministic else seeds[: method.max_seeds]:
-                    yield from (replace(cell, seed=seed) for cell in cells)
+                    cells = [self._variant(cell, method, *variant) for variant in variants.items()]
+                    yield from [replace(cell, candidates=cells)] if method.select else cells
+
+    def _variant(self, cell: Cell, method: Method, name: str, swept: dict[str, Any]) -> Cell:
+        params = cell.params | swept
+        files = self.named_files(cell.path, json.dumps(params))
+        return self._capped(replace(cell, method=name, params=params, files=files), method)
 
     def _capped(self, cell: Cell, method: Method) -> Cell:
         """An own data set's shape is unknown until it is read, and a stated `n_steps` is meant."""
@@ -128,7 +147,8 @@ class _Planner:
             return cell
         if not method.cost.steps or "n_steps" not in (parameters(cell.path) or ["n_steps"]):
             raise InputError(
-                f"methods.{cell.method}: `cap_hours` needs the parameter `n_steps`, and `steps` and `step` in `cost`"
+                f"methods.{cell.method}: `cap_hours` needs the parameter `n_steps`, and `steps` and `step` "
+                "in its `cost`"
             )
         budget = estimate(cell, shape_of(data), shape_of(data), method.cost)
         if (steps := capped_steps(budget, method.cap_hours)) is None:
@@ -175,12 +195,28 @@ def _expanded(names: list[str]) -> list[str]:
     return [one for name in names for one in archives.get(name, [name])]
 
 
+def _grid(name: str, method: Method) -> dict[str, dict[str, Any]]:
+    """Each combination of the swept values, under a name such as `mine[mix_share=0.1]`."""
+    combinations = [dict(zip(method.grid, values, strict=True)) for values in product(*method.grid.values())]
+    texts = [
+        ",".join(
+            f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in one.items()
+        )
+        for one in combinations
+    ]
+    return {f"{name}[{text}]" if text else name: one for text, one in zip(texts, combinations, strict=True)}
+
+
 def _options(task: Task, section: Any) -> dict[str, Any]:
     """Those that hold for all of the section's cells."""
-    return section.model_dump(include=task.options.keys() - {"horizons"})
+    return {
+        name: value
+        for name, option in task.options.items()
+        if name != "horizons" and ((value := getattr(section, name)) != option.default or not option.implied)
+    }
 
 
-def _variants(task: Task, section: Any, method: Method, dataset: str) -> list[dict[str, Any]]:
+def _cell_options(task: Task, section: Any, method: Method, dataset: str) -> list[dict[str, Any]]:
     """The options of each cell that a method has on one data set, for one seed."""
     if "horizons" not in task.options:
         return [_options(task, section)]
@@ -202,10 +238,12 @@ def _checked_files(path: str, params_json: str) -> dict[str, str]:
     check_class(path, params)
     for name in {"random_state", "device"} & set(params):
         raise InputError(f"{path}: the run sets `{name}`, from `seeds` and `device`; remove it")
-    # Unlike `Path.is_file`, this accepts text that is too long for a file's name.
-    return {
-        text: file_hash(Path(text)) for text in _texts(params) if os.path.isfile(os.path.expanduser(text))
-    }  # noqa: PTH111, PTH113
+    files = {}
+    for text in _texts(params):
+        with suppress(OSError, RuntimeError):  # most texts are no file's name, and some could not be one
+            if Path(text).expanduser().is_file():
+                files[text] = file_hash(Path(text))
+    return files
 
 
 def _texts(value: Any) -> Iterator[str]:

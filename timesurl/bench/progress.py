@@ -27,6 +27,13 @@ class CellState:
         return digest(self.key, self.cell.task, self.dataset, self.source, self.cell.method)
 
 
+def finished(plan: Plan, store: Store, keys: list[str]) -> tuple[str, Record] | None:
+    """A cell's key and record. One that was computed here comes before one from another run."""
+    return store.records.first(keys) or next(
+        ((key, plan.reused[key]) for key in keys if key in plan.reused), None
+    )
+
+
 def cell_states(plan: Plan, fingerprints: dict[str, str] | None = None) -> list[CellState]:
     store, states = Store(plan.results), []
     fingerprints = known_fingerprints(plan) if fingerprints is None else fingerprints
@@ -37,7 +44,7 @@ def cell_states(plan: Plan, fingerprints: dict[str, str] | None = None) -> list[
             record = {"status": "unavailable", "reason": data.unavailable}
         elif cell.data in fingerprints and cell.source in fingerprints:
             keys = plan.record_keys(cell, fingerprints)
-            key, record = store.records.first(keys) or (keys[0], store.attempts.get(keys[0]))
+            key, record = finished(plan, store, keys) or (keys[0], store.attempts.get(keys[0]))
         else:
             record = {"status": "pending", "reason": "Its data set has not been downloaded and read."}
         record = record or {"status": "pending", "reason": "It has not run yet."}

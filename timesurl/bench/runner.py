@@ -2,11 +2,13 @@
 
 import copy
 import sys
+import time
 import traceback
 from functools import lru_cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from timesurl.bench.fingerprints import fingerprint, known_fingerprints, read_data
@@ -15,7 +17,7 @@ from timesurl.bench.plan import Cell, Plan
 from timesurl.bench.provenance import measured, ran_on
 from timesurl.bench.revisions import revision
 from timesurl.bench.store import Record, Store, file_hash
-from timesurl.errors import TimesURLError, Unsupported
+from timesurl.errors import Diverged, TimesURLError, Unsupported
 from timesurl.files import atomic
 from timesurl.snapshots import resumable
 from timesurl.tasks.views import pretraining_input
@@ -31,16 +33,8 @@ class Runner:
 
     def run(self, cell: Cell) -> str:
         """Return what went wrong, if anything."""
-        keys = self.plan.record_keys(cell, self.fingerprints)
-        if self.store.records.first(keys):  # an earlier cell of this job had the same key
-            return ""
         try:
-            try:
-                result = self._compute(cell, keys[0])
-            except Unsupported as refusal:
-                result = {"status": "unsupported", "reason": str(refusal)}
-            if result:
-                self.store.records.put(keys[0], self._describe(cell) | result)
+            self._record(cell)
         except (Exception, SystemExit) as error:
             explained = isinstance(error, TimesURLError)
             reason = str(error) if explained else f"{type(error).__name__}: {error}"
@@ -50,7 +44,40 @@ class Runner:
             sys.stdout.flush()  # the worker is killed when its job ends
         return ""
 
-    def _compute(self, cell: Cell, key: str) -> Record | None:
+    def _record(self, cell: Cell) -> Record:
+        """The cell's, computed unless the store has it. A pretraining job leaves none."""
+        keys = self.plan.record_keys(cell, self.fingerprints)
+        if found := self.store.records.first(keys):
+            return found[1]
+        began = time.perf_counter()
+        try:
+            result = self._select(cell) if cell.candidates else self._compute(cell, keys[0])
+        except Unsupported as refusal:
+            result = {"status": "unsupported", "reason": str(refusal)}
+        if result:
+            self.store.records.put(keys[0], self._describe(cell) | result)
+        print(f"  {_outcome(cell, result)}, in {time.perf_counter() - began:.1f} s", flush=True)
+        return result
+
+    def _select(self, cell: Cell) -> Record:
+        """The result of the candidate that validates best, the first in a tie. One that diverges loses."""
+        metric, scores, reason = cell.definition.metrics[0], {}, ""
+        for index, candidate in enumerate(cell.candidates):
+            try:
+                record = self._record(candidate.on_validation())
+            except Diverged as error:
+                reason = str(error)
+                continue
+            reason = record["reason"] or reason
+            if record["status"] == "done":
+                scores[index] = fmean(values[metric.name] for values in record["metrics"].values())
+        if not scores:
+            raise Unsupported(f"no setting of its grid has a validation score: {reason}")
+        best = cell.candidates[max(scores, key=lambda index: metric.sign * scores[index])]
+        validation = {cell.candidates[index].method: score for index, score in scores.items()}
+        return self._record(best) | {"params": best.params, "chosen": best.method, "validation": validation}
+
+    def _compute(self, cell: Cell, key: str) -> Record:
         self._check_unchanged(cell)
         protocol = import_module(cell.definition.module)
         method = create(cell.path, cell.params, cell.seed, self._device(cell))
@@ -58,7 +85,7 @@ class Runner:
         if not protocol.is_direct(method):
             pretraining, method = self._encoder(method, cell)
         if self.stage == "pretrain":
-            return None
+            return {}
         if cell.source != cell.data:
             _check_transfer(self.data(cell.source), data, bool(pretraining))
         seed_globals(cell.seed)
@@ -138,6 +165,19 @@ class Runner:
             "data_fingerprint": self.fingerprints[cell.data],
             "code_version": f"{version('timesurl')}+{self.plan.code[cell.path]}",
         }
+
+
+def _outcome(cell: Cell, result: Record) -> str:
+    """For the log."""
+    if "metrics" not in result:
+        return result.get("reason", "pretrained")
+    metric = cell.definition.metrics[0]
+    scores = [
+        f"{values[metric.name]:.{metric.digits}f}" + (f" at {setting}" if setting else "")
+        for setting, values in result["metrics"].items()
+    ]
+    split = "validation " if cell.options.get("validation") else ""
+    return f"{result.get('chosen', cell.method)}: {split}{metric.name} {', '.join(scores)}"
 
 
 def _saves(method: Any) -> bool:

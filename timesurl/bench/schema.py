@@ -53,6 +53,8 @@ class Method(Strict):
     long_series_params: Params = {}  # added for forecasting, imputation and anomalies
     task_params: dict[str, Params] = {}
     dataset_params: dict[str, Params] = {}
+    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}  # a method for each combination
+    select: Literal["validation"] | None = None  # one method instead, whose combination validates best
     deterministic: bool = False  # runs once, whatever the seeds
     per_horizon: bool = False  # a slow forecaster, whose horizons are separate cells
     gpu: bool | None = None  # whether it can use one; by default, whether its class takes a `device`
@@ -108,6 +110,7 @@ def _counts(value: Any) -> Any:
 class _Suite(Strict):
     extends: str | None = None
     seeds: Seeds = [0]
+    reuse: list[str] = []  # `reference`, or paths of results.jsonl files
     methods: dict[str, Method] = {}
     datasets: dict[str, OwnData] = {}
 

@@ -40,13 +40,23 @@ class Settings:
     partition: str = ""
     gpu_partition: str = ""
     max_hours: str = ""
+    # What is computed. None named means all.
+    tables: tuple[str, ...] = ()
+    datasets: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    seeds: tuple[str, ...] = ()
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Settings":
         keys = [field.name for field in fields(cls)]
         for key in config.keys() - keys:
             raise InputError(unknown("configuration key", key, keys))
-        settings = cls(**{key: str(value) for key, value in config.items() if value is not None})
+        given: dict[str, Any] = {
+            key: _names(value) if isinstance(getattr(cls, key), tuple) else str(value)
+            for key, value in config.items()
+            if value is not None
+        }
+        settings = cls(**given)
         if not re.fullmatch(r"cpu|cuda(:\d+)?", settings.device):
             raise InputError(f"device must be cpu or cuda, got {settings.device!r}")
         if set("{}") & set(str(settings.folder)):
@@ -89,6 +99,12 @@ class Settings:
         return self.folder / "work" / "plan.json"
 
 
+def _names(value: Any) -> tuple[str, ...]:
+    """From a list, or from text with commas. A swept method's name may hold commas inside its brackets."""
+    names = value if isinstance(value, list) else re.split(r",(?![^\[]*\])", str(value))
+    return tuple(str(name).strip() for name in names if str(name).strip())
+
+
 def _number(text: str) -> float:
     try:
         return float(text)
@@ -106,8 +122,8 @@ def check_owner(settings: Settings) -> None:
     if owner != asking and (owner.startswith(_BUILT_IN) or other.is_file()):
         raise InputError(
             f"{settings.folder} holds the outputs of another suite of the same name, "
-            f"{owner if owner.startswith(_BUILT_IN) else other}. Rename your file, or give it another results "
-            "folder."
+            f"{owner if owner.startswith(_BUILT_IN) else other}. Rename your file, or give it another "
+            "results folder."
         )
 
 

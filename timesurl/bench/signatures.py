@@ -28,7 +28,7 @@ class Parameter:
 
 
 def check_class(path: str, params: dict[str, Any]) -> None:
-    """Catch a misspelt module, class or parameter, or a value of the wrong type, as far as the source shows."""
+    """Catch a misspelt module, class or parameter, or a value of a wrong type, if the source shows it."""
     module, _, name = path.rpartition(".")
     if spec(module) is None:
         raise InputError(f"{path}: there is no module {module!r}, installed or in the working folder")

@@ -119,6 +119,11 @@ def _extended(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
         for key in FILE_KEYS:
             if isinstance(spec, dict) and isinstance(spec.get(key), str):
                 spec[key] = str((path.parent / Path(spec[key]).expanduser()).absolute())
+    if isinstance(content.get("reuse"), list):
+        content["reuse"] = [
+            one if one == "reference" else str((path.parent / Path(str(one)).expanduser()).absolute())
+            for one in content["reuse"]
+        ]
     if not isinstance(content.get("extends"), str):
         return content
     return _merged(

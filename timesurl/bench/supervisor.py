@@ -8,6 +8,7 @@ from multiprocessing.connection import Connection, wait
 
 from timesurl.bench.fingerprints import known_fingerprints
 from timesurl.bench.plan import Cell, Plan
+from timesurl.bench.progress import finished
 from timesurl.bench.requests import limits_for, snapshot_seconds, working_seconds
 from timesurl.bench.source import search_working_folder
 from timesurl.bench.store import Store
@@ -21,7 +22,7 @@ def run_job(plan: Plan, name: str) -> None:
     job, store, fingerprints = plan.jobs[name], Store(plan.results), known_fingerprints(plan)
     deadline = time.monotonic() + working_seconds(job.minutes) if job.continued else None
     cells = [plan.cells[index] for index in job.cells]
-    waiting = [cell for cell in cells if not store.records.first(plan.record_keys(cell, fingerprints))]
+    waiting = [cell for cell in cells if not finished(plan, store, plan.record_keys(cell, fingerprints))]
     waiting = waiting[:1] if job.stage == "pretrain" else waiting
 
     def key(cell: Cell) -> str:

@@ -21,6 +21,7 @@ Data = Annotated[Path, typer.Option(help="Where data sets are, or are downloaded
 Device = Annotated[str, typer.Option(help="cpu or cuda.")]
 Cores = Annotated[int | None, typer.Option(min=1, help="Jobs at a time. [default: all cores]")]
 Chosen = Annotated[list[str] | None, typer.Option(help="Repeat it for several. [default: all]")]
+Seeds = Annotated[list[int] | None, typer.Option(help="Repeat it for several. [default: all]")]
 
 
 class Listing(StrEnum):
@@ -41,13 +42,18 @@ def run(
     data: Data = Path("data"),
     results: Results = Path("results"),
     device: Device = "cpu",
+    table: Chosen = None,
+    dataset: Chosen = None,
+    method: Chosen = None,
+    seed: Seeds = None,
     cores: Cores = None,
     profile: Annotated[str | None, typer.Option(help="slurm, or a Snakemake profile of your own.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the cells, jobs and hours.")] = False,
 ) -> None:
     """Run a suite. Further arguments pass to Snakemake, such as --config account=lab max_hours=4."""
     config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
-    arguments = snakemake_arguments(context.args, config, cores, profile)
+    chosen = {"tables": table, "datasets": dataset, "methods": method, "seeds": seed}
+    arguments = snakemake_arguments(context.args, config | chosen, cores, profile)
     arguments += ["--dry-run", "--quiet=rules"] if dry_run else []
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *arguments])
 
@@ -58,6 +64,10 @@ def check(
     data: Data = Path("data"),
     results: Results = Path("results"),
     device: Device = "cpu",
+    table: Chosen = None,
+    dataset: Chosen = None,
+    method: Chosen = None,
+    seed: Seeds = None,
     cores: Cores = None,
     profile: Annotated[str, typer.Option(help="slurm, your own, or none for this machine.")] = "slurm",
 ) -> None:
@@ -66,8 +76,9 @@ def check(
     from timesurl.bench.invocation import Invocation
 
     config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
-    invocation = Invocation.parse(snakemake_arguments(context.args, config, cores, profile))
-    summary, refusal = examine(Settings.from_config(invocation.defaults | invocation.config), invocation)
+    chosen = {"tables": table, "datasets": dataset, "methods": method, "seeds": seed}
+    invocation = Invocation.parse(snakemake_arguments(context.args, config | chosen, cores, profile))
+    summary, refusal = examine(invocation.settings(invocation.config), invocation)
     typer.echo(summary)
     if refusal:
         raise TimesURLError(refusal)
@@ -80,7 +91,7 @@ def forget(
     task: Chosen = None,
     dataset: Chosen = None,
     method: Chosen = None,
-    seed: Annotated[list[int] | None, typer.Option(help="Repeat it for several. [default: all]")] = None,
+    seed: Seeds = None,
 ) -> None:
     """Make the next run compute the chosen cells again. Their old records are set aside, not deleted."""
     from timesurl.bench.forget import forget

@@ -16,6 +16,7 @@ class Option:
     type: Any
     default: Any
     changes_view: bool = False  # whether it changes what an encoder is pretrained on
+    implied: bool = False  # whether its default stays out of the keys, so that adding it changed none
 
 
 @dataclass(frozen=True)

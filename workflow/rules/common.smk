@@ -16,7 +16,7 @@ workflow.register_resource("downloads", 2)
 
 
 wildcard_constraints:
-    job="[0-9a-f]+",
+    job="[A-Za-z0-9_.+-]+",
     data="[^/]+",
 
 

@@ -5,7 +5,7 @@ localrules:
 
 rule download:
     input:
-        [FINGERPRINTS.path(data) for data in plan.available],
+        [FINGERPRINTS.path(data) for data in plan.needed_data],
 
 
 # The data files are not outputs, because Snakemake deletes a failed job's outputs.
