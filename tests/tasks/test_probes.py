@@ -62,7 +62,7 @@ def test_adf_equals_statsmodels(length, order, monkeypatch):
     values = np.convolve(np.random.default_rng(length).normal(size=length), [1, 0.5], "same")
     for _ in range(order):
         values = values.cumsum()
-    assert stationarity.adf_statistic(values) == pytest.approx(adfuller(values)[0], rel=1e-6)
+    assert stationarity.adf_statistics(values[None])[0].item() == pytest.approx(adfuller(values)[0], rel=1e-6)
     assert length < 700 or stationarity.differences_needed(values) == order
 
 
