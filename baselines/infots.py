@@ -12,8 +12,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from baselines.blocks import max_over_time, paired_contrast
+from baselines.convolution import whole_spans
+from baselines.pooled_encoder import encode_spans
 from timesurl.model.dilated import DilatedStepEncoder
-from timesurl.model.encoder import Crop, DilatedEncoder
+from timesurl.model.encoder import DilatedEncoder
 from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Curves, train
 from timesurl.model.windows import Windows
@@ -62,16 +64,17 @@ class InfoTS(DilatedStepEncoder):
         optimizer = torch.optim.AdamW(encoder.parameters(), self.learning_rate, fused=True)
         meta_optimizer = torch.optim.AdamW(meta.parameters(), self.meta_learning_rate, fused=True)
 
-        def encode(batch: Tensor) -> Tensor:
-            """(series, time, features). While training, half the latent steps are masked."""
+        def encode(batch: Tensor, spans: Tensor | None = None) -> Tensor:
+            """A vector for each span, or else for each series. While training, half the steps are masked."""
             keep = torch.rand_like(batch[:, :, 0]) < 0.5 if encoder.training else None
-            return encoder.encode_crops([Crop(batch, keep, 0)], batch.shape[1]).transpose(0, 1)
+            spans = whole_spans(torch.arange(len(batch)), batch.shape[1]) if spans is None else spans
+            return encode_spans(encoder, batch, keep, spans)
 
         def improve_mix(batch: Tensor, temperature: float) -> None:
             encoder.eval().requires_grad_(False)
             with torch.no_grad():
-                originals = max_over_time(encode(batch)).float()
-            views = max_over_time(encode(meta(batch, temperature))).float()
+                originals = encode(batch)
+            views = encode(meta(batch, temperature))
             meta_optimizer.zero_grad()
             (
                 information_bound(originals, views) + self.fidelity_weight * meta.infidelity(originals, views)
@@ -87,9 +90,10 @@ class InfoTS(DilatedStepEncoder):
             if torch.rand(()) < self.augment_probability:
                 with torch.no_grad():
                     views = meta(batch, temperature)
-            steps = encode(torch.cat([views, batch]))
-            whole = paired_contrast(max_over_time(steps).float())
-            local = local_contrast(steps[: len(batch)], self.n_segments)
+            spans, segments = draw_pieces(*batch.shape[:2], self.n_segments)
+            pieces = encode(views, spans.flatten(0, 1)).unflatten(0, spans.shape[:2])
+            whole = paired_contrast(torch.cat([max_over_time(pieces), encode(batch)]))
+            local = local_contrast(pieces[:, segments])
             return {"loss": whole + self.local_weight * local, "global": whole, "local": local}
 
         encoder.dtype = training_dtype(self, x.device)
@@ -100,13 +104,25 @@ class InfoTS(DilatedStepEncoder):
         return curves
 
 
-def local_contrast(steps: Tensor, n_segments: int) -> Tensor:
+def draw_pieces(n_series: int, length: int, n_segments: int) -> tuple[Tensor, slice]:
+    """Cut all series alike into equal segments, and what is left before and after them.
+
+    Return the spans, (series, pieces, 3), and which of the pieces are the segments.
+    """
+    n_segments = min(n_segments, length)
+    size, spare = divmod(length, n_segments)
+    offset = int(torch.randint(spare + 1, ()))
+    bounds = torch.tensor(sorted({0, *range(offset, offset + n_segments * size + 1, size), length}))
+    spans = torch.stack(
+        torch.broadcast_tensors(torch.arange(n_series)[:, None], bounds[:-1], bounds.diff()), 2
+    )
+    return spans, slice(min(offset, 1), min(offset, 1) + n_segments)
+
+
+def local_contrast(segments: Tensor) -> Tensor:
     """Within a series, a segment should resemble the next one more than those that do not adjoin it."""
-    n_segments = min(n_segments, steps.shape[1])
-    size, spare = divmod(steps.shape[1], n_segments)
-    cut = steps.narrow(1, int(torch.randint(spare + 1, ())), n_segments * size)
-    segments = max_over_time(cut.reshape(-1, size, cut.shape[2])).float().unflatten(0, (-1, n_segments))
-    index = torch.arange(n_segments, device=steps.device)
+    n_segments = segments.shape[1]
+    index = torch.arange(n_segments, device=segments.device)
     partner = torch.where(index + 1 < n_segments, index + 1, index - 1)
     barred = ((index[:, None] - index).abs() <= 1) & (index != partner[:, None])
     logits = (segments @ segments.mT).masked_fill(barred, -torch.inf)
@@ -130,8 +146,9 @@ class MetaLearner(nn.Module):
         """Gate each augmentation with a relaxed Bernoulli draw, and average them. Gaps stay gaps."""
         gates = torch.sigmoid((torch.rand_like(self.logits).logit(eps=1e-4) + self.logits) / temperature)
         values = x.nan_to_num()
-        changes = torch.stack([augment(values) - values for augment in AUGMENTATIONS])
-        return x + torch.tensordot(gates, changes, dims=1) / len(gates)
+        for augment, share in zip(AUGMENTATIONS, gates / len(gates), strict=True):
+            x = x.addcmul(share, augment(values) - values)
+        return x
 
     def infidelity(self, originals: Tensor, views: Tensor) -> Tensor:
         """Without labels, a series' class is its place in the batch."""
@@ -197,5 +214,6 @@ def _stretch(x: Tensor, size: Tensor | int) -> Tensor:
 
 def _read(x: Tensor, times: Tensor) -> Tensor:
     """Interpolate linearly at `times`, (series, time)."""
-    left = times.long().clamp(0, x.shape[1] - 2)[:, :, None]
-    return x.take_along_dim(left, dim=1).lerp(x.take_along_dim(left + 1, dim=1), times[:, :, None] - left)
+    left = times.long().clamp(0, x.shape[1] - 2)
+    rows, steps = left + x.shape[1] * torch.arange(len(x), device=x.device)[:, None], x.flatten(0, 1)
+    return F.embedding(rows, steps).lerp_(F.embedding(rows + 1, steps), (times - left)[:, :, None])

@@ -4,6 +4,7 @@ Multivariate Time Series", NeurIPS 2019.
 A causal dilated network learns that an interval resembles its own sub-intervals more than random ones.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -11,13 +12,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from baselines.blocks import filled_spans, max_over_time, uniform_below
+from baselines.blocks import filled_spans, uniform_below
+from baselines.convolution import Layer, convolve, pooled_sum, tile_size, whole_spans
 from timesurl.model.base import NeuralEncoder
-from timesurl.model.convolutions import affine
 from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train
 
 KERNEL = 3
+# Intervals are encoded together if padding them to the longest adds at most this many steps.
+MOST_PADDING = 600
 
 
 class TLoss(NeuralEncoder):
@@ -102,84 +105,60 @@ def triplet_loss(vectors: Tensor) -> Tensor:
 
 
 class CausalNetwork(nn.Module):
-    """Residual blocks of doubling dilation, the maximum over time, and a linear layer.
-
-    Intervals of any lengths are laid end to end as rows, so one pass without padding encodes them all.
-    """
+    """Residual blocks of doubling dilation, the maximum over time, and a linear layer."""
 
     def __init__(self, widths: list[int], out: int) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(_Block(*pair) for pair in pairwise(widths))
+        self.blocks: Any = nn.ModuleList(_Block(*pair) for pair in pairwise(widths))
         self.output = nn.Linear(widths[-1], out)
 
     def forward(self, values: Tensor, first: Tensor, lengths: Tensor) -> Tensor:
         """Encode `values[first[i] : first[i] + lengths[i]]` for every i."""
-        used, longest = int(lengths.sum()), int(lengths.max())
-        first, lengths = first.to(values.device), lengths.to(values.device)
-        # Spare rows round the count to a few sizes, whose kernels stay cached. The last row is always zero.
-        grain = max(64, 1 << max(used.bit_length() - 4, 0))
-        rows = torch.arange((used // grain + 1) * grain, device=values.device)
-        ends, spare = lengths.cumsum(0), (0, len(rows) - used)
-        owner = torch.repeat_interleave(lengths, output_size=used)
-        before = rows[:used] - (ends - lengths)[owner]
-        x = F.pad(values[first[owner] + before], (0, 0, *spare))
-        before, after = F.pad(before, spare), F.pad(lengths[owner] - 1 - before, spare)
-        for level, block in enumerate(self.blocks):
-            lags = rows[: min(KERNEL, (longest - 1 >> level) + 1)] << level  # the others read only padding
-            earlier = (rows[:, None] - lags).masked_fill_(before[:, None] < lags, len(rows) - 1)
-            later = (rows[:, None] + lags).masked_fill_(after[:, None] < lags, len(rows) - 1)
-            x = block(x, earlier, later)
-        sizes, counts = lengths.unique_consecutive(return_counts=True)
-        runs = x.split([*(sizes * counts).tolist(), spare[1]])
-        pooled = [
-            max_over_time(run.unflatten(0, (-1, size)))
-            for run, size in zip(runs, sizes.tolist(), strict=False)
-        ]
-        return self.output(torch.cat(pooled).to(self.output.weight.dtype))
+        lengths, order = lengths.sort(descending=True, stable=True)
+        first, pooled = first[order].to(values.device), []
+        *blocks, (inner, outer, skip) = (block.layers(2**level) for level, block in enumerate(self.blocks))
+        for tile in _tiles(lengths, values.device):
+            # No step reads a later one, so a shorter interval may be padded with anything: its last step.
+            steps = torch.arange(int(lengths[tile][0]))[:, None].minimum(lengths[tile] - 1)
+            x = F.embedding(first[tile] + steps.to(values.device), values)
+            for one, two, bypass in blocks:
+                x = convolve(convolve(x, one), two, x if bypass is None else convolve(x, bypass))
+            spans = whole_spans(torch.arange(x.shape[1]), lengths[tile])
+            pooled.append(pooled_sum((convolve(x, inner), outer), (x, skip or _identity(outer)), spans))
+        return self.output(torch.cat(pooled).index_select(0, order.argsort().to(values.device)))
+
+
+def _tiles(lengths: Tensor, device: torch.device) -> Iterator[slice]:
+    """Cut falling lengths into runs that need little padding. On a GPU a pass costs more than padding."""
+    start, most = 0, MOST_PADDING if device.type == "cpu" else int(lengths.sum())
+    while start < len(lengths):
+        count = int(((lengths[start] - lengths[start:]).cumsum(0) <= most).sum())
+        size = tile_size(count, int(lengths[start]), device)
+        yield slice(start, start + size)
+        start += size
+
+
+def _identity(like: Layer) -> Layer:
+    return Layer(torch.eye(len(like.bias)).to(like.bias)[None], torch.zeros_like(like.bias))
 
 
 class _Block(nn.Module):
     def __init__(self, n_in: int, n_out: int) -> None:
         super().__init__()
-        layers = [nn.Linear(KERNEL * size, n_out) for size in (n_in, n_out)]
+        layers = [nn.Linear(KERNEL * size, n_out) for size in (n_in, n_out)]  # lag 0 first
         self.convolutions: Any = nn.ModuleList(layers)
         self.gains = nn.ParameterList(layer.weight.detach().norm(dim=1, keepdim=True) for layer in layers)
         self.skip = nn.Linear(n_in, n_out) if n_in != n_out else None
 
-    def forward(self, x: Tensor, earlier: Tensor, later: Tensor) -> Tensor:
-        y = x
-        for layer, gain in zip(self.convolutions, self.gains, strict=True):
-            weight = torch._weight_norm(layer.weight, gain, 0)
-            y = F.leaky_relu(_Taps.apply(y, weight, layer.bias, earlier, later), inplace=True)
-        if self.skip is not None:
-            x = _Taps.apply(x, self.skip.weight, self.skip.bias, earlier[:, :1], later[:, :1])
-        return x + y
+    def layers(self, dilation: int) -> tuple[Layer, Layer, Layer | None]:
+        """The two convolutions, with their weights normalised, and the skip connection's."""
+        shifts = range(0, -KERNEL * dilation, -dilation)
+        one, two = (
+            Layer(_by_tap(torch._weight_norm(layer.weight, gain, 0)), layer.bias, shifts, leaky=True)
+            for layer, gain in zip(self.convolutions, self.gains, strict=True)
+        )
+        return one, two, self.skip and Layer(self.skip.weight.T[None], self.skip.bias)
 
 
-class _Taps(torch.autograd.Function):
-    """A convolution as one product: row r reads the rows `earlier[r]`, and is read by the rows `later[r]`.
-
-    The weight is (out, taps * in), lag 0 first. Gathering both ways spares autograd's slow scatter.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, earlier: Tensor, later: Tensor) -> Tensor:
-        ctx.weight = weight.shape[1], weight.dtype
-        weight = weight[:, : earlier.shape[1] * x.shape[1]].to(x.dtype)
-        ctx.save_for_backward(x, weight, later)
-        y = affine(_gather(x, earlier), weight.T, bias.to(x.dtype))
-        y[-1] = 0
-        return y
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        (x, weight, later), (columns, dtype) = ctx.saved_tensors, ctx.weight
-        spread = _gather(grads[0], later)  # (rows, taps * out)
-        by_tap = weight.unflatten(1, (later.shape[1], -1)).transpose(0, 1)  # (taps, out, in)
-        d_x = affine(spread, by_tap.flatten(0, 1)) if ctx.needs_input_grad[0] else None
-        d_weight = (spread.T @ x).view(by_tap.shape).transpose(0, 1).flatten(1).to(dtype)
-        return d_x, F.pad(d_weight, (0, columns - weight.shape[1])), grads[0].sum(0).to(dtype), None, None
-
-
-def _gather(x: Tensor, rows: Tensor) -> Tensor:
-    return x if rows.shape[1] == 1 else x.index_select(0, rows.flatten()).view(len(x), -1)
+def _by_tap(weight: Tensor) -> Tensor:
+    return weight.T.view(KERNEL, -1, len(weight))

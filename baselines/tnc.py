@@ -5,28 +5,29 @@ A discriminator tells a window's neighbours from distant windows; a neighbourhoo
 is stationary. The encoder is TS2Vec's, as in the runs behind the published figures.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from scipy.special import ndtr
 from torch import Tensor, nn
 
-from baselines.blocks import filled_spans, max_over_time, uniform_below
+from baselines.blocks import filled_spans, uniform_below
+from baselines.convolution import whole_spans
+from baselines.pooled_encoder import encode_spans
 from timesurl.model.dilated import DilatedStepEncoder
 from timesurl.model.dropout import dropout
-from timesurl.model.encoder import Crop, DilatedEncoder
+from timesurl.model.encoder import DilatedEncoder
 from timesurl.model.hardware import training_dtype
 from timesurl.model.trainer import Batches, Curves, train
+from timesurl.tasks.stationarity import adf_test
 
 # Distant windows lie at least this many neighbourhood widths away.
 DISTANCE = 5
 
 
 class TNC(DilatedStepEncoder):
-    """An epoch draws one anchor from each series. `n_steps` overrides `n_epochs`.
+    """An epoch draws `n_anchors` anchors from each series. `n_steps` overrides `n_epochs`.
 
     `window=None` is a tenth of the series, the most that leaves room for distant windows, within 2..50.
     """
@@ -37,6 +38,7 @@ class TNC(DilatedStepEncoder):
         batch_size: int = 5,
         *,
         n_epochs: int = 150,
+        n_anchors: int = 1,
         learning_rate: float = 1e-5,
         weight_decay: float = 1e-4,
         window: int | None = None,
@@ -47,7 +49,8 @@ class TNC(DilatedStepEncoder):
         random_state: Any = 0,
         device: str = "auto",
     ) -> None:
-        self.n_steps, self.batch_size, self.n_epochs = n_steps, batch_size, n_epochs
+        self.n_steps, self.batch_size = n_steps, batch_size
+        self.n_epochs, self.n_anchors = n_epochs, n_anchors
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.window, self.n_samples, self.significance = window, n_samples, significance
         self.positive_weight, self.precision = positive_weight, precision
@@ -60,28 +63,39 @@ class TNC(DilatedStepEncoder):
         encoder: Any = self.network_
         window = max(2, self.window or min(self.length_ // (2 * DISTANCE), 50))
         filled, starts, spans = filled_spans(x.cpu())
-        batches = Batches(max(len(x), self.batch_size), self.batch_size)  # few series fill a batch in turn
+        # Few series fill a batch in turn.
+        batches = Batches(max(self.n_anchors * len(x), self.batch_size), self.batch_size)
+        radii = torch.zeros(x.shape[:2], dtype=torch.uint8)  # around each step, 0 until it is first an anchor
         discriminator = Discriminator(self._n_features_out)
         model = nn.ModuleList([encoder, discriminator]).to(x.device)
 
         def around(values: Tensor, rows: Tensor, centres: Tensor, size: int) -> Tensor:
-            """(batch, windows, size, channels). A series too short repeats its first or last step."""
-            steps = (centres[:, :, None] + torch.arange(size) - size // 2).clamp(min=0)
-            rows = rows[:, None, None]
+            """(windows, size, channels). A series too short repeats its first or last step."""
+            steps, rows = (centres[:, None] + torch.arange(size) - size // 2).clamp(min=0), rows[:, None]
             return values[rows, starts[rows] + steps.minimum(spans[rows] - 1)]
+
+        def radii_at(rows: Tensor, anchors: Tensor) -> Tensor:
+            if (new := radii[rows, anchors] == 0).any():
+                surroundings = around(filled, rows[new], anchors[new], 4 * window).numpy()
+                found = neighbourhood(surroundings, self.significance)
+                radii[rows[new], anchors[new]] = torch.from_numpy(found).byte()
+            return radii[rows, anchors].long()
+
+        def encode(rows: Tensor, centres: Tensor) -> Tensor:
+            """A short series yields many windows twice. Each is encoded once, but has its own dropout."""
+            keys, places = (rows[:, None] * x.shape[1] + centres).unique(return_inverse=True)
+            places, order = places.flatten().sort(stable=True)
+            windows = around(x, keys // x.shape[1], keys % x.shape[1], window)
+            vectors = encode_spans(encoder, windows, None, whole_spans(places, window)).to(encoder.dtype)
+            return vectors.index_select(0, order.argsort().to(x.device)).unflatten(0, centres.shape)
 
         def losses(step: int) -> dict[str, Tensor]:
             rows = batches(step) % len(x)
             lengths = spans[rows, None]
             margin = (lengths // 2).clamp(max=2 * window)
             anchors = margin + uniform_below(lengths - 2 * margin)
-            surroundings = around(filled, rows, anchors, 4 * window)[:, 0].numpy()
-            widths = window * torch.from_numpy(neighbourhood(surroundings, self.significance))[:, None]
-            centres = draw_centres(anchors, widths, lengths, window, self.n_samples)
-            steps = encoder.encode_crops(
-                [Crop(around(x, rows, centres, window).flatten(0, 1), None, 0)], window
-            )
-            vectors = max_over_time(steps.transpose(0, 1)).unflatten(0, centres.shape)
+            widths = window * radii_at(rows, anchors[:, 0])[:, None]
+            vectors = encode(rows, draw_centres(anchors, widths, lengths, window, self.n_samples))
             near, far = discriminator(vectors[:, :1], vectors[:, 1:]).chunk(2, dim=1)
             return {"loss": unlabelled_loss(near, far, self.positive_weight)}
 
@@ -151,36 +165,6 @@ def neighbourhood(surroundings: np.ndarray, significance: float) -> np.ndarray:
 
 
 def adf_p_values(x: np.ndarray) -> np.ndarray:
-    """The augmented Dickey-Fuller test of each row, with a constant and the lag order chosen by AIC.
-
-    A row whose regression is degenerate, such as a constant one, gets 1.
-    """
-    x = x.astype(np.float64)
-    length = x.shape[1]
-    most = min(math.ceil(12 * (length / 100) ** 0.25), length // 2 - 2)
-    statistics = np.empty(len(x))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # The models are nested, so one QR factorisation holds the residuals of every lag order.
-        unexplained = np.asarray(np.linalg.qr(_regression(x, most), mode="r"))[:, 2:, -1] ** 2
-        residuals = unexplained[:, ::-1].cumsum(axis=1)[:, ::-1]
-        orders = ((length - 1 - most) * np.log(residuals) + 2 * np.arange(most + 1)).argmin(axis=1)
-        for order in np.unique(orders):
-            # With the level as the last regressor, its t statistic stands in R's corner.
-            table = _regression(x[orders == order], order)[:, :, [0, *range(2, order + 2), 1, -1]]
-            r = np.asarray(np.linalg.qr(table, mode="r"))
-            deviation = np.abs(r[:, -1, -1]) / math.sqrt(table.shape[1] - order - 2)
-            regular = (np.abs(r.diagonal(axis1=1, axis2=2)) > 1e-9).all(axis=1)
-            statistics[orders == order] = np.where(
-                regular, np.sign(r[:, -2, -2]) * r[:, -2, -1] / deviation, 9
-            )
-    # MacKinnon's (1994) response surface, which holds from -18.83 to 2.74.
-    low = np.polyval([0.038269, 1.4412, 2.1659], statistics.clip(min=-18.83))
-    high = np.polyval([-0.010368, -0.12745, 0.93202, 1.7339], statistics)
-    return np.where(statistics > 2.74, 1.0, ndtr(np.where(statistics <= -1.61, low, high)))
-
-
-def _regression(x: np.ndarray, order: int) -> np.ndarray:
-    """(rows, observations, columns): a constant, the level, `order` earlier changes, and the change."""
-    changes = np.lib.stride_tricks.sliding_window_view(np.diff(x), order + 1, axis=1)[:, :, ::-1]
-    level = x[:, order:-1, None]
-    return np.concatenate([np.ones_like(level), level, changes[:, :, 1:], changes[:, :, :1]], axis=2)
+    """A row whose regression is degenerate, such as a constant one, gets 1."""
+    p_values, degenerate = adf_test(x.astype(np.float64))
+    return np.where(degenerate, 1.0, p_values)

@@ -3,7 +3,14 @@ import pytest
 import torch
 
 from baselines import infots
-from baselines.infots import AUGMENTATIONS, InfoTS, MetaLearner, information_bound, local_contrast
+from baselines.infots import (
+    AUGMENTATIONS,
+    InfoTS,
+    MetaLearner,
+    draw_pieces,
+    information_bound,
+    local_contrast,
+)
 
 RAMP = torch.arange(1.0, 202)[None, :, None].expand(50, -1, 2)
 
@@ -46,6 +53,19 @@ def test_gates_choose_the_augmentations_and_gaps_stay():
     assert (meta(x, 0.1) - x)[:, 1:].std().item() == pytest.approx(0.3 / 7, rel=0.05)
 
 
+@pytest.mark.parametrize(("length", "size", "count"), [(3, 1, 3), (16, 2, 8), (27, 3, 8)])
+def test_pieces_tile_each_series_around_equal_segments_at_any_offset(length, size, count):
+    offsets = set()
+    for _ in range(40):
+        spans, segments = draw_pieces(2, length, 8)
+        series, starts, lengths = spans.unbind(2)
+        assert (torch.arange(2) == series.T).all() and (lengths > 0).all()
+        assert (starts == lengths.cumsum(1) - lengths).all() and (lengths.sum(1) == length).all()
+        assert lengths[:, segments].tolist() == [[size] * count] * 2
+        offsets.add(int(starts[0, segments][0]))
+    assert offsets == set(range(length - size * count + 1))
+
+
 def test_local_contrast_equals_a_loop_over_segments():
     steps = torch.randn(3, 16, 4)
     terms = []
@@ -55,7 +75,9 @@ def test_local_contrast_equals_a_loop_over_segments():
             positive = (anchor @ segments[i + 1 if i < 7 else 6]).exp()
             negatives = sum((anchor @ segments[j]).exp() for j in range(8) if abs(i - j) > 1)
             terms.append(-(positive / (positive + negatives)).log())
-    torch.testing.assert_close(local_contrast(steps, 8), torch.stack(terms).mean())
+    torch.testing.assert_close(
+        local_contrast(steps.unflatten(1, (8, 2)).amax(dim=2)), torch.stack(terms).mean()
+    )
 
 
 def test_information_bound_leaves_the_own_view_out():

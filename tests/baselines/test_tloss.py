@@ -3,6 +3,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from baselines import tloss
 from baselines.tloss import CausalNetwork, TLoss, draw_intervals, triplet_loss
 
 
@@ -19,15 +20,19 @@ def literal(network, interval):
 
 
 @pytest.mark.parametrize("lengths", [[1], [17, 1, 5, 5, 32, 9], [33, 31]])
-def test_packed_pass_equals_padded_convolutions(lengths):
+@pytest.mark.parametrize(("dtype", "pooled"), [(torch.float64, 6), (torch.float32, 6), (torch.float32, 4)])
+def test_tiles_equal_padded_convolutions_of_each_interval(lengths, dtype, pooled, monkeypatch):
+    monkeypatch.setattr(tloss, "MOST_PADDING", 15)
     torch.manual_seed(0)
-    network = CausalNetwork([2, *[4] * 6, 6], 5).double()
-    values, first = torch.randn(60, 2).double(), torch.randint(25, (len(lengths),))
+    network = CausalNetwork([2, *[4] * 4, pooled], 5).to(dtype)
+    values, first = torch.randn(60, 2).to(dtype), torch.randint(25, (len(lengths),))
     fast = network(values, first, torch.tensor(lengths))
     slow = torch.stack([literal(network, values[at:][:n]) for at, n in zip(first, lengths, strict=True)])
     torch.testing.assert_close(fast, slow)
     direction, weights = torch.randn_like(fast), list(network.parameters())
-    torch.testing.assert_close(*(torch.autograd.grad(out, weights, direction) for out in (fast, slow)))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(out, weights, direction) for out in (fast, slow)), rtol=1e-4, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("spans", [[20, 20, 20, 20], [20, 3, 11, 1]])

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from statsmodels.tsa.stattools import adfuller
 
+from baselines import tnc
 from baselines.tnc import TNC, Discriminator, adf_p_values, draw_centres, neighbourhood, unlabelled_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore:adfuller currently returns")
@@ -62,6 +63,19 @@ def test_discriminator_and_loss_equal_the_papers():
     torch.testing.assert_close(
         unlabelled_loss(*discriminator(anchor, others).chunk(2, dim=1), 0.05), expected
     )
+
+
+def test_an_epoch_has_n_anchors_for_each_series_and_tests_each_place_once(monkeypatch):
+    tested = []
+
+    def recording(surroundings, significance):
+        tested.append({window.tobytes() for window in surroundings})
+        return neighbourhood(surroundings, significance)
+
+    monkeypatch.setattr(tnc, "neighbourhood", recording)
+    model = TNC(n_epochs=2, n_anchors=7, device="cpu").fit(np.random.default_rng(0).normal(size=(5, 10)))
+    assert len(model.curves_["loss"]) == 14
+    assert sum(map(len, tested)) == len(set().union(*tested)) == 5 * 2
 
 
 def test_training_tells_neighbours_from_distant_windows():
