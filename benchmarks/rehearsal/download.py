@@ -88,7 +88,10 @@ def rehearse(folder: Path, site: Path) -> list[str]:
 
 
 def reading_cost(name: str, data: Path) -> list[str]:
-    """Of reading a set and taking its fingerprint, as a download job does. Values include the padding."""
+    """Of reading a set and taking its fingerprint, as a download job does.
+
+    Values are those of the set as read: with the padding, and for Electricity the hourly ones.
+    """
     entry, before, start = CATALOGUE[name], peak_gb(), time.process_time()
     dataset = load(name, data)
     fingerprint(dataset)

@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch import nn
 
+from baselines import forecaster
 from tests.baselines.pretend_cuda import DeviceError, pretend_cuda
 from tests.baselines.test_contract import METHODS, create
 from timesurl.model import losses, trainer
@@ -27,6 +28,8 @@ class Cut(Exception):
 
 def fit(name):
     model = create(name).set_params(device="cuda")
+    if name == "cost":  # its weights grow with the length, its work with the kernels
+        model.set_params(batch_size=4, max_length=12, n_kernels=3)
     if hasattr(model, "transform"):
         return model.fit(COLLECTION)
     if hasattr(model, "forecast"):  # so few windows that each step ends an epoch, and is validated
@@ -48,7 +51,8 @@ def outputs(model):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_method_trains_infers_and_resumes_on_the_device(name, tmp_path):
+def test_method_trains_infers_and_resumes_on_the_device(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(forecaster, "STEPS_PER_BATCH", 0)  # a forecast fills its batch with repeats
     write = trainer.write_checkpoint
 
     def write_and_stop(*args):
