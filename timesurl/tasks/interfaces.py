@@ -175,6 +175,8 @@ class Outcome:
     metrics: dict[str, dict[str, float]]  # setting (a horizon, a mask ratio or "") -> metric -> value
     example: dict[str, Any] = field(default_factory=dict)  # a small excerpt to draw, as JSON values
     unsupported: str = ""  # why some of the settings asked for have no metrics
+    # Of classification: test series i was given the label `classes[indices[i]]`.
+    predictions: dict[str, list] = field(default_factory=dict)
 
 
 def checked(result: Any, shape: tuple[int | None, ...], call: str) -> np.ndarray:
