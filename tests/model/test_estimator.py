@@ -199,7 +199,10 @@ def test_cuda_agrees_with_the_cpu_and_never_waits(tmp_path):
     fitted.save(tmp_path / "model.safetensors")
     on_cpu = TimesURL.load(tmp_path / "model.safetensors", device="cpu")
     np.testing.assert_allclose(fitted.encode_causal(X), on_cpu.encode_causal(X), atol=1e-3)
-    step, batch = Objective(fitted.network_, fitted._recipe()).cuda(), torch.randn(8, 64, 2, device="cuda")
+    step, batch = (
+        Objective(fitted.network_, fitted._recipe(), fitted).cuda(),
+        torch.randn(8, 64, 2, device="cuda"),
+    )
     torch.cuda.set_sync_debug_mode("error")
     try:
         step(batch)["loss"].backward()

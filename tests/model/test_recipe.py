@@ -8,7 +8,7 @@ from baselines.ts2vec import TS2Vec
 from tests.model import literal
 from timesurl import TimesURL
 from timesurl.bench.suite import Methods
-from timesurl.model import augment, losses, objective
+from timesurl.model import augment, contrastive, losses, objective
 from timesurl.model.causal import causal_vectors
 from timesurl.model.encoder import Crop, DilatedEncoder
 from timesurl.model.windows import Windows
@@ -159,9 +159,10 @@ def spied_step(model, batch, monkeypatch):
 
         monkeypatch.setattr(owner, name, wrapper)
 
-    step = objective.Objective(small_encoder(batch.shape[2]), model._recipe()).double().eval()
-    for name in ("overlapping_crops", "frequency_mix", "draw_universums"):
-        spy(objective, name)
+    step = objective.Objective(small_encoder(batch.shape[2]), model._recipe(), model).double().eval()
+    spy(objective, "overlapping_crops")
+    spy(contrastive, "frequency_mix")
+    spy(contrastive, "draw_universums")
     spy(step.encoder, "encode_crops")
     spy(step, "_hidden_cells")
     monkeypatch.setattr(augment.torch, "randint", lambda high, size, **_: torch.full(size, high // 4))
@@ -230,7 +231,7 @@ def test_causal_encoding_equals_window_by_window(case, monkeypatch):
 
 def test_a_step_never_reads_a_value_back_from_the_device():
     """The meta device has no values, so any read that would make a GPU wait raises there."""
-    step = objective.Objective(DilatedEncoder(3), TimesURL()._recipe()).to("meta")
+    step = objective.Objective(DilatedEncoder(3), TimesURL()._recipe(), TimesURL()).to("meta")
     for length in (40, 1500):
         step(torch.empty(4, length, 3, device="meta"))["loss"].backward()
     assert all(weight.grad.is_meta for weight in step.parameters())

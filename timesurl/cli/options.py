@@ -19,7 +19,7 @@ Model = Annotated[Path | None, typer.Option(help="A checkpoint from `timesurl fi
 class Common:
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
     plot: Annotated[bool, typer.Option("--plot", help="Also draw the result, as a .png beside it.")] = False
-    method: Annotated[str, typer.Option(help="A name from `timesurl list methods`.")] = ""
+    method: Annotated[str, typer.Option(help="From `timesurl list methods`, or module.Class.")] = ""
     steps: Annotated[int | None, typer.Option(min=0, help="Training steps. [default: the method's]")] = None
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto"

@@ -40,6 +40,23 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     device: str
     _n_features_out = 320
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A constructor that hands `**params` on has its parent's parameters too.
+
+        Cloning, saving and seeding all find an estimator's parameters in its constructor's signature.
+        """
+        super().__init_subclass__(**options)
+        *own, last = inspect.signature(cls.__init__).parameters.values()
+        if "__init__" in vars(cls) and last.kind is last.VAR_KEYWORD:
+            names = {one.name for one in own}
+            parent = inspect.signature(super(cls, cls).__init__)
+            inherited = [
+                one.replace(kind=one.KEYWORD_ONLY)
+                for one in list(parent.parameters.values())[1:]
+                if one.name not in names and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+            ]
+            vars(cls.__init__)["__signature__"] = inspect.Signature([*own, *inherited])
+
     @abstractmethod
     def _network(self) -> nn.Module:
         """Build what inference needs, from the parameters, `n_channels_` and `length_`."""

@@ -8,10 +8,12 @@ import torch
 from sklearn.utils import check_scalar
 from torch import Tensor, nn
 
+from timesurl.model.augment import frequency_mix
 from timesurl.model.base import default_steps
 from timesurl.model.dilated import DilatedStepEncoder
 from timesurl.model.encoder import DilatedEncoder
 from timesurl.model.hardware import training_dtype
+from timesurl.model.losses import draw_universums, hierarchical_loss
 from timesurl.model.objective import Objective, Recipe
 from timesurl.model.trainer import Curves, train
 from timesurl.model.windows import Windows
@@ -24,6 +26,31 @@ class ContrastiveEncoder(DilatedStepEncoder):
     max_length: int
     crop_sizes: int | None
     precision: str
+
+    def augment(self, x: Tensor) -> Tensor:
+        """Make the second view from its crop. Override it to change the augmentation.
+
+        `x` and the result are (series, time, channels), standardised, with NaN for missing values. Steps
+        must keep their places, since each is contrasted with the same step of the first view.
+        """
+        return frequency_mix(x, self._recipe().mix_share)
+
+    def contrast(self, z: Tensor) -> dict[str, Tensor]:
+        """The contrastive loss of the steps that both views share. Override it to change the loss.
+
+        `z` is (2 views, series, time, features), in the training's precision, which may be bfloat16. The
+        entry "loss" is minimised, with any reconstruction loss added. Each entry is kept in `curves_`.
+        """
+        recipe, (_, n_series, n_steps, _) = self._recipe(), z.shape
+        universums = draw_universums(
+            n_steps,
+            n_series,
+            z.device,
+            instance=recipe.instance_universum,
+            temporal=recipe.temporal_universum,
+        )
+        loss, accuracy = hierarchical_loss(z.permute(2, 0, 1, 3), universums)
+        return {"loss": loss, "proxy_accuracy": accuracy}
 
     @abstractmethod
     def _recipe(self) -> Recipe: ...
@@ -44,7 +71,7 @@ class ContrastiveEncoder(DilatedStepEncoder):
             check_scalar(self.crop_sizes, "crop_sizes", Integral, min_val=1)
         encoder: Any = self.network_
         encoder.dtype = training_dtype(self, x.device)
-        objective = Objective(encoder, self._recipe()).to(x.device)
+        objective = Objective(encoder, self._recipe(), self).to(x.device)
         windows = Windows(x, self.max_length, self.batch_size)
         optimizer = torch.optim.AdamW(
             objective.parameters(), self.learning_rate, weight_decay=0.01, fused=True

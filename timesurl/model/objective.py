@@ -1,14 +1,15 @@
 """TimesURL's training objective: contrast plus masked reconstruction (equation 7)."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from timesurl.model.augment import frequency_mix, overlapping_crops
+from timesurl.errors import InputError
+from timesurl.model.augment import overlapping_crops
 from timesurl.model.encoder import Crop, DilatedEncoder
-from timesurl.model.losses import draw_universums, hierarchical_loss
 
 LATENT_MASK = 0.5
 
@@ -27,17 +28,25 @@ class Recipe:
     shared_pass: bool = False
 
 
+class Hooks(Protocol):
+    """The parts of a training step that an estimator supplies."""
+
+    def augment(self, x: Tensor) -> Tensor: ...
+
+    def contrast(self, z: Tensor) -> dict[str, Tensor]: ...
+
+
 class Objective(nn.Module):
-    def __init__(self, encoder: DilatedEncoder, recipe: Recipe) -> None:
+    def __init__(self, encoder: DilatedEncoder, recipe: Recipe, hooks: Hooks) -> None:
         super().__init__()
-        self.encoder, self.recipe = encoder, recipe
+        self.encoder, self.recipe, self.hooks = encoder, recipe, hooks
         self.hidden_layer = nn.Linear(len(encoder.out_bias), recipe.decoder_width)
         self.output_layer = nn.Linear(recipe.decoder_width, encoder.input.in_features)
 
     def forward(self, batch: Tensor) -> dict[str, Tensor]:
         recipe = self.recipe
         left, right, overlap = overlapping_crops(batch, recipe.crop_sizes)
-        views = [(left, left.shape[1] - overlap), (frequency_mix(right, recipe.mix_share), 0)]
+        views = [(left, left.shape[1] - overlap), (self._augmented(right), 0)]
         crops = [Crop(x, torch.rand_like(x[..., 0]) >= LATENT_MASK, start) for x, start in views]
         if recipe.reconstruction_weight:
             hidden = [self._hidden_cells(crop) for crop in crops]
@@ -45,24 +54,31 @@ class Objective(nn.Module):
                 pairs = zip(views, hidden, strict=True)
                 crops += [Crop(x.masked_fill(cells, torch.nan), None, start) for (x, start), cells in pairs]
         z = self.encoder.encode_crops(crops, overlap).unflatten(1, (len(crops), -1))
-        universums = draw_universums(
-            overlap,
-            len(batch),
-            batch.device,
-            instance=recipe.instance_universum,
-            temporal=recipe.temporal_universum,
-        )
-        contrast, accuracy = hierarchical_loss(z[:, :2], universums)
+        terms = self._contrasted(z[:, :2].permute(1, 2, 0, 3))
         if not recipe.reconstruction_weight:
-            return {"loss": contrast, "proxy_accuracy": accuracy}
+            return terms
         target = _overlaps(views, overlap)
         scored = _overlaps([(hidden[0], views[0][1]), (hidden[1], 0)], overlap) & ~target.isnan()
         error = self.reconstruction_loss(z[:, -2:].flatten(0, 2), target.flatten(0, 2), scored.flatten(0, 2))
-        return {
-            "loss": contrast + recipe.reconstruction_weight * error,
-            "reconstruction": error,
-            "proxy_accuracy": accuracy,
-        }
+        return terms | {"loss": terms["loss"] + recipe.reconstruction_weight * error, "reconstruction": error}
+
+    def _augmented(self, x: Tensor) -> Tensor:
+        # The crops share their memory, so a hook that works in place would change the other view too.
+        changed = self.hooks.augment(x.clone())
+        if not isinstance(changed, Tensor) or changed.shape != x.shape:
+            raise InputError(f"`augment` must return a tensor shaped like its input, {tuple(x.shape)}")
+        return changed
+
+    def _contrasted(self, z: Tensor) -> dict[str, Tensor]:
+        terms = self.hooks.contrast(z)
+        if not isinstance(terms, dict) or "loss" not in terms:
+            raise InputError('`contrast` must return a dictionary with the key "loss"')
+        for name, value in terms.items():
+            if not isinstance(value, Tensor) or value.ndim:
+                raise InputError(
+                    f"`contrast` must return tensors of one number each, and {name!r} is not one"
+                )
+        return terms
 
     def _hidden_cells(self, crop: Crop) -> Tensor:
         draws = torch.rand(crop.values.shape, device=crop.values.device)

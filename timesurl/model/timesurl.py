@@ -19,6 +19,9 @@ class TimesURL(ContrastiveEncoder):
     Arrays are (series, time, channels) or (series, time) in raw units, with NaN for missing values. A
     list of arrays may differ in length.
 
+    A subclass changes the method by overriding `augment` or `contrast`. Its constructor names its own
+    parameters and hands the others on: `def __init__(self, weight=0.1, **params)`.
+
     Parameters
     ----------
     n_steps : training steps. None means 200, or 600 above 100,000 values.

@@ -38,7 +38,7 @@ def classify(
         )
     if len(classes := np.unique(known.labels)) < 2:
         raise InputError(f"{file}: there is only one class, {str(classes[0])!r}; classifying needs two")
-    model = load_model(checkpoint, common.device) if checkpoint else None
+    model = load_model(checkpoint, common) if checkpoint else None
     if model is not None:
         common = replace(common, method="your model")
     channels = known.channels if model is None else model_channels(model)

@@ -29,7 +29,7 @@ def fit(common: Common, file: Path) -> None:
 
 def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
     data = read_any(file, **common.reading)
-    model = load_model(checkpoint, common.device) if checkpoint else _pretrained(common, file, data)
+    model = load_model(checkpoint, common) if checkpoint else _pretrained(common, file, data)
     values, channels = _values(data)
     values = in_channel_order(values, channels, model_channels(model), file, "the model")
     with working_on(file):

@@ -1,4 +1,4 @@
-"""Built-in methods, by name or from a checkpoint."""
+"""Methods by name or import path, and from a checkpoint."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 from timesurl.bench.methods import call_with, method_class
+from timesurl.bench.source import is_shipped, search_working_folder
 from timesurl.bench.suite import Methods
 from timesurl.cli.options import Common
 from timesurl.errors import InputError
@@ -18,6 +19,12 @@ def create(common: Common, name: str, task: str = "classification") -> Any:
     offered = {"random_state": common.seed, "device": common.device}
     if name == common.method and common.steps is not None:
         offered["n_steps"] = common.steps
+    if _is_import_path(name):
+        cls = _own_class(name)
+        # A subclass gets the settings that its built-in parent has for this task.
+        parents = [_built_in(base.__name__) for base in cls.__mro__ if is_shipped(base.__module__)]
+        inherited = next((methods.params(parent, task=task) for parent in parents if parent), {})
+        return call_with(cls, params={}, **inherited | offered)
     cls = method_class(str(methods.definition(name).path))
     return call_with(cls, params=methods.params(name, task=task), **offered)
 
@@ -28,10 +35,40 @@ def with_controls(common: Common, *controls: str) -> Iterator[str]:
     yield from tqdm(names, desc="methods", leave=False, disable=None)
 
 
-def load_model(path: Path, device: str) -> Any:
-    """Only built-in classes are considered, so a checkpoint cannot name code to run."""
-    name = read_checkpoint(path)[1].get("class")
-    for method in Methods({}).built_in.values():
-        if method.path and method.path.rpartition(".")[2] == name:
-            return method_class(method.path).load(path, device=device)
-    raise InputError(f"{path}: this is a checkpoint of {name}, which is not a built-in method")
+def load_model(path: Path, common: Common) -> Any:
+    """The class is that of `--method` or a built-in one, so a checkpoint cannot name code to run."""
+    if _is_import_path(common.method):
+        cls = _own_class(common.method)
+        if not hasattr(cls, "load"):
+            raise InputError(f"{common.method} has no `load`, so it cannot read {path}")
+        return call_with(cls.load, str(path), params={}, device=common.device)
+    name = str(read_checkpoint(path)[1].get("class"))
+    if not (method := _built_in(name)):
+        raise InputError(
+            f"{path}: this is a checkpoint of {name}, which is not a built-in method; "
+            "give the class's import path with --method"
+        )
+    return method_class(str(Methods({}).definition(method).path)).load(path, device=common.device)
+
+
+def _is_import_path(name: str) -> bool:
+    return "." in name and name not in Methods({}).built_in
+
+
+def _built_in(class_name: str) -> str:
+    """The first built-in method with a class of this name, if any."""
+    methods = Methods({}).built_in.items()
+    return next((name for name, one in methods if one.path and one.path.endswith(f".{class_name}")), "")
+
+
+def _own_class(path: str) -> type[Any]:
+    search_working_folder()
+    if not all(part.isidentifier() for part in path.split(".")):
+        raise InputError(f"--method {path}: an import path looks like my_module.MyClass")
+    try:
+        cls = method_class(path)
+    except (ImportError, SyntaxError) as error:
+        raise InputError(f"--method {path}: its module cannot be imported: {error}") from error
+    if not isinstance(cls, type):
+        raise InputError(f"--method {path}: this is not a class; an import path looks like my_module.MyClass")
+    return cls
