@@ -198,6 +198,19 @@ def test_a_class_without_visible_parameters_may_be_like_a_built_in_method(lab):
     ]
 
 
+def test_a_subclass_that_hands_its_parameters_on_has_its_parents(lab):
+    Path("mine.py").write_text(
+        "from timesurl import TimesURL\nclass Mine(TimesURL):\n"
+        "    def __init__(self, weight=1, **params):\n        super().__init__(**params)"
+    )
+    suite = (
+        SECTION.replace("timesurl", "m") + "methods: {m: {class: mine.Mine, params: {weight: 2, n_steps: 3}}}"
+    )
+    assert plan_of(suite).jobs
+    with pytest.raises(InputError, match="did you mean 'n_steps'"):
+        plan_of(suite.replace("n_steps", "n_step"))
+
+
 def test_a_section_for_a_new_task_shares_the_checkpoints_of_its_view(lab):
     plan = plan_of(SECTION + SECTION.replace("classification", "clustering"))
     same = {key: key for key in plan.datasets}

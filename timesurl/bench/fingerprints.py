@@ -41,7 +41,7 @@ def fingerprint(dataset: "DataSet") -> str:
             feed(tuple(value.strftime("%Y-%m-%dT%H:%M:%S.%f")))
         elif hasattr(value, "dtype") and value.dtype.kind in "biuf":
             hashed.update(f"{value.dtype}{value.shape}".encode())
-            hashed.update(value.tobytes())
+            hashed.update(value.ravel().data)
         else:
             hashed.update(repr(value.tolist() if hasattr(value, "tolist") else value).encode() + b"\0")
 

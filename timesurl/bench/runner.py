@@ -1,9 +1,11 @@
 """Computing one cell, and storing its checkpoint and its record."""
 
 import copy
+import math
 import sys
 import time
 import traceback
+from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
 from importlib.metadata import version
@@ -61,19 +63,17 @@ class Runner:
 
     def _select(self, cell: Cell) -> Record:
         """The result of the candidate that validates best, the first in a tie. One that diverges loses."""
-        metric, scores, reason = cell.definition.metrics[0], {}, ""
+        metric, scores, sound = cell.definition.metrics[0], {}, []
         for index, candidate in enumerate(cell.candidates):
-            try:
+            with suppress(Diverged):
                 record = self._record(candidate.on_validation())
-            except Diverged as error:
-                reason = str(error)
-                continue
-            reason = record["reason"] or reason
-            if record["status"] == "done":
-                scores[index] = fmean(values[metric.name] for values in record["metrics"].values())
-        if not scores:
-            raise Unsupported(f"no setting of its grid has a validation score: {reason}")
-        best = cell.candidates[max(scores, key=lambda index: metric.sign * scores[index])]
+                sound.append(index)
+                if record["status"] == "done":
+                    scores[index] = fmean(values[metric.name] for values in record["metrics"].values())
+        # Where nothing can be held out, as with one series to a class, all tie.
+        best = cell.candidates[
+            max(sound, key=lambda i: metric.sign * scores[i] if i in scores else -math.inf, default=0)
+        ]
         validation = {cell.candidates[index].method: score for index, score in scores.items()}
         return self._record(best) | {"params": best.params, "chosen": best.method, "validation": validation}
 
@@ -92,6 +92,7 @@ class Runner:
         with measured() as usage, resumable(self.store.snapshot(key), self.snapshot_seconds):
             outcome = protocol.evaluate(method, data, cell.seed, **cell.options)
         result = {"status": "done", "reason": outcome.unsupported, "pretraining": pretraining}
+        result |= {"predictions": outcome.predictions} if outcome.predictions else {}
         return result | {"metrics": outcome.metrics, "example": outcome.example} | usage | ran_on(method)
 
     def _check_unchanged(self, cell: Cell) -> None:

@@ -1,6 +1,7 @@
 """What a method's source says of its class: its parameters, their defaults and types, and its constants."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -51,13 +52,23 @@ def check_class(path: str, params: dict[str, Any]) -> None:
 @cache
 def parameters(path: str) -> dict[str, Parameter] | None:
     """The constructor's. None where the source does not show them all."""
+    own: dict[str, Parameter] = {}
     for member in (member for cls in _lineage(path) for member in cls.body):
         if isinstance(member, ast.FunctionDef) and member.name == "__init__":
             args = member.args
             defaults = [*[None] * (len(args.args) - len(args.defaults)), *args.defaults, *args.kw_defaults]
             pairs = list(zip(args.args + args.kwonlyargs, defaults, strict=False))[1:]
             found = {arg.arg: Parameter(arg.annotation, _literal(default)) for arg, default in pairs}
-            return None if args.kwarg else found
+            found |= own
+            if not args.kwarg:
+                return found
+            # Only a constructor that does nothing with `**params` but hand them on has just its parent's.
+            uses = [n for n in ast.walk(member) if isinstance(n, ast.Name) and n.id == args.kwarg.arg]
+            if len(uses) != 1 or not re.search(
+                rf"__init__\(.*\*\*{args.kwarg.arg}\)", ast.unparse(ast.Module(member.body, []))
+            ):
+                return None
+            own = found
     return None
 
 

@@ -56,7 +56,7 @@ _CLASSIFICATION = Task(
     view="classification",
     protocol="classification",
     metrics=(ACCURACY,),
-    options={"validation": Option(bool, False)},
+    options={"validation": Option(bool, False, implied=True)},
     probe_seconds="0.2 + 3e-6 * min(series, 10000) ** 2",
     memory_mb="4e-5 * min(series, 10000) ** 2",
 )
