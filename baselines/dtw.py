@@ -12,6 +12,7 @@ from timesurl.snapshots import in_parts
 
 PART_WORK = 1e11  # cells of cost matrices times (channels + 3): a few seconds where nothing is pruned
 PART_VALUES = 2**22  # of a part's queries and distances, which bounds its memory
+LONG = 2048  # beyond this length, a path's cost in float32 is too rough to rule out series that are close
 
 
 class DTW(ClassifierMixin, BaseEstimator):
@@ -47,7 +48,11 @@ class DTW(ClassifierMixin, BaseEstimator):
         steps, edges = self._rounded(np.concatenate(queries)), np.cumsum([0, *map(len, queries)])
         largest = np.maximum.reduceat(np.abs(steps).max(axis=1), edges[:-1]).astype(float)
         slack = 2 * ROUNDING * np.sqrt(steps.shape[1]) * (largest + 1)
-        nearest, possible = [], screen(steps, edges, self.blocks_, self.lengths_, slack)
+        longest = self.lengths_[-1]
+        row = np.empty(
+            (longest, LANES), np.float64 if max(longest, *map(len, queries)) > LONG else np.float32
+        )
+        nearest, possible = [], screen(steps, edges, self.blocks_, self.lengths_, slack, row)
         for query, chosen in zip(queries, possible, strict=True):
             rivals = self.order_[chosen]
             if len(rivals) > 1:

@@ -16,31 +16,32 @@ from numba.extending import intrinsic, models, register_model
 LANES = 16
 ROUNDING = 2.0**-24  # float32's largest relative error
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-
 
 class _Lanes(types.Type):
-    """`LANES` floats, which LLVM maps to the processor's vectors. Left to itself, it vectorises none."""
+    """`LANES` floats, which LLVM maps to the processor's vector registers."""
 
-
-_lanes = _Lanes("lanes")
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"lanes of {dtype}")
+        self.dtype = dtype
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [args[1]])
+    kind = signature.args[0]
+    data = context.make_array(kind)(context, builder, args[0]).data
+    vector = context.get_value_type(_Lanes(kind.dtype))
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [args[1]])
 
 
 @intrinsic
 def _load(typing: Any, array: Any, index: Any) -> Any:
-    """`array[index]`, of a contiguous float32 array of shape (rows, LANES)."""
-    return _lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=4)
+    """`array[index]`, of a contiguous array of shape (rows, LANES)."""
+    return _Lanes(array.dtype)(array, types.intp), lambda *call: call[1].load(_address(*call), align=4)
 
 
 @intrinsic
@@ -48,16 +49,17 @@ def _store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
-    return types.void(array, types.intp, _lanes), emit
+    return types.void(array, types.intp, _Lanes(array.dtype)), emit
 
 
 @intrinsic
 def _spread(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), args[0], cgutils.int32_t(0))
+        empty = context.get_value_type(signature.return_type)(ir.Undefined)
+        first = builder.insert_element(empty, args[0], cgutils.int32_t(0))
         return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
 
-    return _lanes(types.float32), emit
+    return _Lanes(value)(value), emit
 
 
 @intrinsic
@@ -66,12 +68,15 @@ def _plus_squared_gap(typing: Any, total: Any, a: Any, b: Any) -> Any:
         gap = builder.fsub(args[1], args[2])
         return builder.fadd(args[0], builder.fmul(gap, gap, flags=["contract"]), flags=["contract"])
 
-    return _lanes(_lanes, _lanes, _lanes), emit
+    return total(total, total, total), emit
 
 
 @intrinsic
-def _plus(typing: Any, a: Any, b: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda context, builder, signature, args: builder.fadd(*args)
+def _plus(typing: Any, cost: Any, total: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(builder.fpext(args[0], args[1].type), args[1])
+
+    return total(cost, total), emit
 
 
 @intrinsic
@@ -79,7 +84,7 @@ def _least(typing: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *args), *args)
 
-    return _lanes(_lanes, _lanes), emit
+    return a(a, a), emit
 
 
 @intrinsic
@@ -88,7 +93,7 @@ def _all_above(typing: Any, a: Any, b: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(LANES))
         return builder.icmp_unsigned("==", bits, bits.type(-1))
 
-    return types.boolean(_lanes, _lanes), emit
+    return types.boolean(a, a), emit
 
 
 @njit(cache=True)
@@ -100,14 +105,15 @@ def _warp_block(query: np.ndarray, block: np.ndarray, row: np.ndarray, cutoff: f
     """
     length, channels = query.shape
     width = len(block) // channels
-    zero, far, limit = _spread(0.0), _spread(np.inf), _spread(cutoff)
+    total, zero = row.dtype.type, _spread(np.float32(0))
+    far, limit = _spread(total(np.inf)), _spread(total(cutoff))
     for j in range(width):
         _store(row, j, far)
     first, last = 0, -1
     for i in range(0, length, 4):
         left = length - i
         i1, i2, i3 = min(i + 1, length - 1), min(i + 2, length - 1), min(i + 3, length - 1)
-        corner = far if i else zero
+        corner = far if i else _spread(total(0))
         a = b = c = d = far
         end = width - 1
         for j in range(first, width):
@@ -140,17 +146,22 @@ def _warp_block(query: np.ndarray, block: np.ndarray, row: np.ndarray, cutoff: f
 
 @njit(cache=True)
 def screen(
-    queries: np.ndarray, edges: np.ndarray, blocks: np.ndarray, lengths: np.ndarray, slack: np.ndarray
+    queries: np.ndarray,
+    edges: np.ndarray,
+    blocks: np.ndarray,
+    lengths: np.ndarray,
+    slack: np.ndarray,
+    row: np.ndarray,
 ) -> np.ndarray:
     """(queries, training series in the blocks' order): whether the series may be the query's nearest.
 
     Query k is `queries[edges[k] : edges[k + 1]]`. The training series' `lengths` rise. `slack` bounds how
-    far a step of each query and a training step, together, were moved by rounding to float32.
+    far a step of each query and a training step, together, were moved by rounding to float32. `row` is
+    scratch space of (longest length, LANES), in the type that a path's costs are added in.
     """
     count, channels = len(edges) - 1, queries.shape[1]
-    distances = np.full((count, len(lengths)), np.inf, np.float32)
-    cutoffs = np.full(count, np.inf, np.float32)
-    row, start = np.empty((lengths[-1], LANES), np.float32), 0
+    distances = np.full((count, len(lengths)), np.inf, row.dtype)
+    cutoffs, start = np.full(count, np.inf), 0
     for base in range(0, len(lengths), LANES):  # outermost, so that a block is read from memory once
         spans = lengths[base : base + LANES]
         block = blocks[start : start + spans[-1] * channels]
@@ -164,9 +175,9 @@ def screen(
                     least = min(least, row[span - 1, lane])
                 # A path's root cost errs by its steps' slack, and by one rounding for each addition.
                 steps = len(query) + lengths[-1]
-                growth = np.exp((steps + channels + 8) * ROUNDING)
+                growth = np.exp(steps * np.finfo(row.dtype).eps / 2 + (channels + 8) * ROUNDING)
                 cutoff = ((np.sqrt(least) * growth + 2 * np.sqrt(steps) * slack[k]) * growth) ** 2
-                cutoffs[k] = min(cutoffs[k], cutoff)
+                cutoffs[k] = min(cutoffs[k], row.dtype.type(cutoff))
     return ~(distances > cutoffs.reshape(-1, 1))
 
 

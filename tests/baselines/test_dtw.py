@@ -8,6 +8,12 @@ from timesurl.errors import InputError
 from timesurl.snapshots import resumable
 
 
+@pytest.fixture(autouse=True, params=["short", "long"])
+def either_precision(request, monkeypatch):
+    if request.param == "long":
+        monkeypatch.setattr(dtw, "LONG", 0)
+
+
 def walks(count, lengths, channels, seed):
     generator = np.random.default_rng(seed)
     sizes = generator.integers(*lengths, count, endpoint=True)
@@ -48,6 +54,13 @@ def test_constant_training_series_and_queries_beyond_float32():
     train, test = walks(20, (3, 9), 1, 0), walks(5, (3, 9), 1, 1)
     for known, queries in [([0 * one for one in train], test), (train, [1e45 * one for one in test])]:
         np.testing.assert_array_equal(found(known, queries), expected(known, queries))
+
+
+def test_long_series_that_are_close_need_no_second_look(monkeypatch):
+    noise, calls = np.random.default_rng(0).normal(size=(17, 2100, 1)), []
+    noise[:16] = noise[0] * (1 + 1e-4 * np.arange(16)[:, None, None])
+    monkeypatch.setattr(dtw, "distance", lambda *pair: calls.append(1) or 0.0)
+    assert found(noise[:16], noise[16:]).tolist() in ([0], [15]) and not calls
 
 
 def test_padding_is_dropped_and_gaps_are_interpolated():
