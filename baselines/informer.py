@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from baselines.forecaster import Convolution, NeuralForecaster
-from baselines.layers import Linear, add_dropout, attention, gelu_dropout
+from baselines.layers import Linear, add_dropout, attention, gelu_dropout, running_mean
 from timesurl.errors import InputError
 
 # Horizon -> (input length, start-token length), as released for univariate ETTh1.
@@ -111,26 +111,26 @@ class ProbSparse(_Projections):
         """The result leaves out the first `skip` steps."""
         n_series, length, width = x.shape
         active = self._active(x)
-        rows = self._by_head(active + length * torch.arange(n_series, device=x.device)[:, None, None])[..., 0]
-        queries = F.embedding(rows, x.flatten(0, 1)) @ self._heads(self.query.weight).mT
+        series = torch.arange(n_series, device=x.device)[:, None, None]
+        chosen = F.embedding(self._by_head(series * length + active)[:, :, 0], x.flatten(0, 1))
+        queries = chosen @ self._heads(self.query.weight).mT
         queries = (queries + self._heads(self.query.bias)[:, None]) / math.sqrt(queries.shape[2])
         # The keys' bias would shift all of a query's logits alike.
         logits = self._by_series(queries @ self._heads(self.key.weight), n_series) @ x.mT
         if causal:
-            counts = torch.arange(1, length + 1, device=x.device)
-            later = counts > active + 1
+            later = torch.arange(length, device=x.device) > active
             logits, uniform = logits.masked_fill(later, -torch.inf), ~later / (active + 1)
-            means = (x.cumsum(dim=1)[:, skip:] / counts[skip:, None].float()).to(x.dtype)
-            out = F.pad(self.output(self.value(means)), (0, 0, skip, 0)).view(-1, width)
+            out = self.output(self.value(running_mean(x, skip).flatten(0, 1)))
         else:
             uniform = logits.new_full((), 1 / length)
-            out = self.output(self.value(x.mean(dim=1))).repeat_interleave(length, dim=0)
+            out = self.output(self.value(x.mean(dim=1))).repeat_interleave(length - skip, dim=0)
         # So far every step attends uniformly. The active ones add what their attention changes.
         changes = self._by_head((logits.softmax(dim=2) - uniform.to(logits.dtype)) @ x)
-        changes = changes @ self._heads(self.value.weight).mT @ self._heads(self.output.weight.T)
-        for head_rows, change in zip(rows, changes, strict=True):  # unique rows keep a GPU's sums in order
-            out.index_add_(0, head_rows, change)
-        return out.view(x.shape)[:, skip:]
+        changes = (changes @ self._heads(self.value.weight).mT) * self._by_head(active >= skip)
+        rows = self._by_head(series * (length - skip) + (active - skip).clamp(min=0))[:, :, 0]
+        for head_rows, change in zip(rows, changes @ self._heads(self.output.weight.T), strict=True):
+            out.index_add_(0, head_rows, change)  # a head changes a row once, so a GPU's sums are repeatable
+        return out.view(n_series, -1, width)
 
     @torch.no_grad()
     def _active(self, x: Tensor) -> Tensor:

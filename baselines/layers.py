@@ -76,3 +76,13 @@ def add_dropout(x: Tensor | None, y: Tensor, rate: float) -> Tensor:
     from baselines.kernels.pointwise import AddDropout
 
     return AddDropout.apply(None if x is None else x.contiguous(), y.contiguous(), rate)
+
+
+def running_mean(x: Tensor, skip: int) -> Tensor:
+    """Of (series, time, width) up to each step, without the first `skip` results."""
+    if not has_kernels(x, x.shape[2]):
+        counts = torch.arange(skip + 1, x.shape[1] + 1, device=x.device)
+        return (x.cumsum(dim=1)[:, skip:] / counts[:, None].float()).to(x.dtype)
+    from baselines.kernels.running_mean import RunningMean
+
+    return RunningMean.apply(x.contiguous(), skip)

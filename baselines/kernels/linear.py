@@ -15,9 +15,11 @@ from baselines.kernels.simd import (
     ROWS,
     as_array,
     as_rows,
+    inlined,
     kernel,
     load,
     multiply,
+    prefetch,
     store,
     store_pair,
     vector,
@@ -25,7 +27,7 @@ from baselines.kernels.simd import (
 
 Array = np.ndarray
 BLOCK_BYTES = 2**17  # of the rows that meet every panel in turn
-SUMMED_ROWS = 256  # that enter the weight's gradient at a time
+SUMMED_ROWS = 128  # that enter the weight's gradient at a time
 
 
 class Linear(torch.autograd.Function):
@@ -106,6 +108,12 @@ def fill_product(out: Array, bias: Array, x: Array, panels: Array) -> None:
                 multiply(out[-ROWS:, columns], x[-ROWS:], panels[index], biases[:, columns])
 
 
+@inlined
+def _fetch(matrix: Array, row: int) -> None:
+    for column in range(0, matrix.shape[1], 64 // matrix.itemsize):
+        prefetch(matrix, row, column)
+
+
 @kernel
 def _parameter_grads(weight: Array, bias: Array, grad: Array, x: Array, grads: Array, xs: Array) -> None:
     unused = np.zeros((1, x.shape[1]), np.float32)
@@ -115,5 +123,10 @@ def _parameter_grads(weight: Array, bias: Array, grad: Array, x: Array, grads: A
         n_words = -(-min(SUMMED_ROWS, len(x) - start) * x.itemsize // 4)
         for i in range(len(grads)):
             for j in range(len(xs)):
+                # The next rows arrive during the products, a few before each.
+                following = start + SUMMED_ROWS + i * len(xs) + j
+                for row in range(following, min(start + 2 * SUMMED_ROWS, len(x)), len(grads) * len(xs)):
+                    _fetch(x, row)
+                    _fetch(grad, row)
                 block = weight[i * PANEL : (i + 1) * PANEL, j * PANEL : (j + 1) * PANEL]
                 multiply(block, grads[i].T, xs[j, :n_words], block)

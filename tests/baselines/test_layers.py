@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from baselines.layers import Linear, add_dropout, attention, gelu_dropout, has_kernels
+from baselines.layers import Linear, add_dropout, attention, gelu_dropout, has_kernels, running_mean
 
 pytestmark = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 
@@ -128,3 +128,10 @@ def test_dropout_is_independent_between_columns_and_calls(dtype):
     kept = torch.cat([add_dropout(None, ones, 0.1) != 0 for _ in range(2)], dim=1).double()
     assert (kept.mean(dim=0) - 0.9).abs().max() < 0.009
     assert (kept.T.corrcoef() - torch.eye(64)).abs().max() < 0.032
+
+
+@pytest.mark.parametrize(("width", "skip"), [(32, 0), (32, 11), (5, 11)])
+def test_running_mean(dtype, width, skip):
+    x = leaf(2, 30, width, dtype=dtype)
+    plain = torch.stack([x[:, : step + 1].double().mean(dim=1) for step in range(skip, 30)], dim=1)
+    assert_same(running_mean(x, skip), plain, [x])
