@@ -10,9 +10,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.bench.helpers import write_suite
 from timesurl.bench import run_writers, tracking
+from timesurl.bench.planner import make_plan
+from timesurl.bench.publish import write_results
+from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
 from timesurl.errors import InputError, TimesURLError
+from timesurl.results import SuiteResults
 
 
 @pytest.fixture(scope="module")
@@ -166,6 +171,24 @@ def test_two_stores_with_the_same_keys_keep_their_own_runs(either_store):
     assert accuracies(theirs[0]) == [0.25] * 3 and accuracies(mine[0]) == [0.75] * 3
     shutil.move("mine", "moved")
     assert track(*suite("moved", 0.75)) == 0
+
+
+def test_the_report_reads_its_own_stores_scores(lab):
+    write_suite({"x": {}})
+    plans = {score: make_plan(Settings(suite="suite.yaml", results=f"r{score}")) for score in (0.25, 0.5)}
+    record = dict.fromkeys(["reason", "pretraining", "precision", "code_version", "data_fingerprint"], "")
+    record |= {"status": "done", "example": {}, "device": "cpu", "peak_memory_mb": 1}
+    for score, plan in plans.items():
+        store = Store(plan.results)
+        for key in plan.datasets:
+            store.fingerprints.put(key, {"content": key})
+        for cell in plan.cells:
+            key = plan.record_keys(cell, {key: key for key in plan.datasets})[0]
+            store.records.put(key, record | {"metrics": {"": {"accuracy": score}}})
+        write_results(plan, track_first=True)
+    for score, plan in plans.items():
+        cells = SuiteResults.read(write_results(plan)).cells
+        assert {cell.metrics[""]["accuracy"] for cell in cells} == {score}
 
 
 def test_runs_that_name_no_store_are_ours_in_a_file_only(database, monkeypatch):
