@@ -105,7 +105,8 @@ def log_sparse_attention(queries: Tensor, keys: Tensor, values: Tensor, heads: i
     if has_kernels(queries, queries.shape[2] // heads):
         from baselines.kernels.log_sparse import LagAttention
 
-        return LagAttention.apply(queries, keys, values, heads, lags)
+        parts = (part if part.stride(2) == 1 else part.contiguous() for part in (queries, keys, values))
+        return LagAttention.apply(*parts, heads, lags)
     queries, keys, values = (part.unflatten(2, (heads, -1)) for part in (queries, keys, values))
     # A lag pairs the last queries with a run of keys. Earlier queries would reach back before the start.
     runs = [(max(0, count + lag - length), slice(max(0, length - lag - count), length - lag)) for lag in lags]
@@ -195,7 +196,7 @@ class Network(nn.Module):
     def forward(self, past: Tensor, calendar: Tensor) -> Tensor:
         values, known = past.tensor_split([self.n_targets], dim=2)
         level = values.mean(dim=1, keepdim=True)
-        pairs = [(layer, Memory(len(self.positions))) for layer in self.layers]
+        pairs: list[tuple[Any, Memory]] = [(layer, Memory(len(self.positions))) for layer in self.layers]
         shifted = torch.cat([known[:, 1:], calendar[:, :1]], dim=1)
         layers: list[Step] = [partial(layer, memory=memory) for layer, memory in pairs]
         means = [self.predict(values - level, shifted, layers)[0][:, -1:]]

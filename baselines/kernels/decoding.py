@@ -21,7 +21,7 @@ class LayerSteps:
         self.keys, self.values = map(as_array, memory.stored)
         n_series, _, width = memory.recent.shape
         dtype = memory.stored.dtype
-        window = F.pad(memory.recent, (0, 0, 1, 0)).to(dtype)
+        window = F.pad(memory.recent, (0, 0, 1, 0)).to(dtype).contiguous()
         self.x, self.out, value, mixed, query_key, self.hidden = (
             torch.empty(n_series, 1, factor * width, dtype=dtype) for factor in (1, 1, 1, 1, 2, 4)
         )

@@ -6,10 +6,11 @@ import torch.nn.functional as F
 from baselines.logtrans import LogTrans, log_sparse_attention
 
 
-@pytest.fixture(params=[8, 32])
+@pytest.fixture(params=[(8, 4), (32, 4), (32, 1)])
 def network(request):
     torch.manual_seed(0)
-    model = LogTrans(14, width=request.param, n_heads=2, kernel_size=4, n_steps=0)
+    width, kernel_size = request.param
+    model = LogTrans(14, width=width, n_heads=2, kernel_size=kernel_size, n_steps=0)
     return model.fit(np.zeros((40, 5)), np.zeros((0, 5)), horizon=6, n_targets=2).network_
 
 
@@ -43,3 +44,11 @@ def test_forecasting_from_memory_equals_rerunning_the_whole_window(network):
         values = torch.cat([values, network.predict(values, calendar[:, 1:end])[0][:, -1:]], dim=1)
     forecast = network(torch.cat([past, calendar[:, :14]], dim=2), calendar[:, 14:])
     torch.testing.assert_close(forecast, values[:, 14:] + level)
+
+
+def test_forecasting_in_bfloat16_stays_near_float32(network):
+    past, calendar = torch.randn(9, 14, 5), torch.randn(9, 6, 3)
+    with torch.no_grad():
+        exact = network(past, calendar)
+        with torch.autocast("cpu", torch.bfloat16):
+            torch.testing.assert_close(network(past, calendar), exact, rtol=0, atol=0.03)

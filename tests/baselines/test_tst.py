@@ -48,3 +48,8 @@ def test_hidden_values_are_restored_from_context_and_never_seen():
         for X in (noise[:, :1].repeat(8, axis=1), noise)
     )
     assert smooth < 0.4 and rough > 0.7
+
+
+def test_a_batch_with_nothing_hidden_has_no_loss():
+    X = np.random.default_rng(0).normal(size=(3, 8, 1))
+    assert TST(1, depth=1, mask_share=0, device="cpu").fit(X).curves_["loss"] == [0]
