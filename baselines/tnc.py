@@ -29,6 +29,7 @@ DISTANCE = 5
 class TNC(DilatedStepEncoder):
     """An epoch draws `n_anchors` anchors from each series. `n_steps` overrides `n_epochs`.
 
+    The authors' release draws 7, but 1 comes closer to the published accuracies on the `dev` sets tried.
     `window=None` is a tenth of the series, the most that leaves room for distant windows, within 2..50.
     """
 

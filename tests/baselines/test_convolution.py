@@ -1,11 +1,19 @@
+from unittest.mock import patch
+
 import pytest
 import torch
 import torch.nn.functional as F
 
 from baselines import convolution
 from baselines.convolution import Layer, convolve, pooled_sum, whole_spans
+from baselines.infots import InfoTS
 from baselines.pooled_encoder import encode_spans
+from baselines.tloss import TLoss
+from baselines.tnc import TNC
+from baselines.tstcc import TSTCC
+from timesurl.model import trainer
 from timesurl.model.encoder import DilatedEncoder
+from timesurl.snapshots import resumable
 
 # The kernels take no float64, so that type runs the plain path, as a GPU does.
 DTYPES = [torch.float32, torch.bfloat16, torch.float64]
@@ -112,3 +120,19 @@ def test_encoding_spans_equals_pooling_the_encoders_steps(length, frozen, monkey
     assert_same(
         encode_spans(encoder, x, keep, spans), slow, [x, *([] if frozen else encoder.parameters())], 1e-4
     )
+
+
+@pytest.mark.parametrize("method", [InfoTS, TLoss, TNC, TSTCC])
+def test_a_training_on_the_kernels_resumes_exactly(method, tmp_path):
+    X, write = torch.randn(4, 24, 2).numpy(), trainer.write_checkpoint
+
+    def write_and_stop(*args):
+        write(*args)
+        raise InterruptedError
+
+    stopping = patch.object(trainer, "write_checkpoint", write_and_stop)
+    with pytest.raises(InterruptedError), stopping, resumable(tmp_path / "fit", every_seconds=0):
+        method(3, device="cpu").fit(X)
+    with resumable(tmp_path / "fit"):
+        resumed = method(3, device="cpu").fit(X)
+    assert (resumed.transform(X) == method(3, device="cpu").fit(X).transform(X)).all()
