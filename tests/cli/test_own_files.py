@@ -118,7 +118,7 @@ def test_detect_alarms_at_a_spike():
     ],
 )
 def test_refusals_name_the_cause_and_write_nothing(folder, line, message):
-    BOILER[:30].to_csv("short.csv", index=False)
+    BOILER[:30].drop(index=9).to_csv("short.csv", index=False)
     pd.read_csv("pumps.csv")[:160].to_csv("calm.csv", index=False)
     with pytest.raises(InputError, match=message):
         timesurl(line)

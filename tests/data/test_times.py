@@ -109,6 +109,10 @@ def test_a_channel_is_not_taken_for_the_time(file, columns):
     assert (list(frame), frame.x.tolist()) == ([*columns, "x"], NOISE.tolist())
 
 
+def test_a_spreadsheets_day_numbers_are_dates(file):
+    assert read_table(file(date=(45292 + np.arange(40) / 24).round(8), x=NOISE)).index.equals(HOURS)
+
+
 def test_what_was_read_is_said(file, caplog):
     path = file(time=HOURS, hour=HOURS.hour, x=NOISE, note="ok", spare=np.nan)
     said = read_table(path).attrs["read"]

@@ -16,6 +16,7 @@ class Option:
     type: Any
     default: Any
     changes_view: bool = False  # whether it changes what an encoder is pretrained on
+    implied: bool = False  # whether its default stays out of the keys, so that adding it changed none
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ _CLASSIFICATION = Task(
     view="classification",
     protocol="classification",
     metrics=(ACCURACY,),
+    options={"validation": Option(bool, False, implied=True)},
     probe_seconds="0.2 + 3e-6 * min(series, 10000) ** 2",
     memory_mb="4e-5 * min(series, 10000) ** 2",
 )

@@ -94,10 +94,9 @@ def _from_numbers(table: Table, name: str, text: pd.Series) -> pd.Index:
     size = len(text.iloc[0])
     if size in (6, 8, 10, 12, 14) and text.str.fullmatch(rf"(19|20)\d{{{size - 2}}}").all():
         weeks = size == 6 and bool(re.search("week|wk|ww|kw", plain(name)))
-        times = pd.to_datetime(text.to_numpy(), format="%Y%m%d%H%M%S"[: size - 2], errors="coerce")
-        if (
-            not weeks and not times.hasnans
-        ):  # seconds since 1970 have ten digits too, but not only valid hours
+        times = _parsed(text.to_numpy(), "%Y%m%d%H%M%S"[: size - 2])
+        # Seconds since 1970 have ten digits too, but never only valid hours.
+        if not weeks and not times.hasnans:
             return times
         if size == 6 and (numbers % 100 <= 53).all() and (numbers % 100 > 0).all():
             return _days(table, text.str[:4] + "W" + text.str[4:], text)
@@ -109,20 +108,19 @@ def _formatted(table: Table, text: pd.Series, date_format: str) -> tuple[pd.Inde
     if date_format.endswith(("%z", "%Z")):
         zones = text.str.extract(rf"(?P<zone>{_ZONE})$")["zone"].fillna("")
         text, date_format = text.str.replace(rf" ?{_ZONE}$", "", regex=True), date_format[:-2].rstrip()
+    text = text.mask(text.isin(["now", "today"]), "")  # pandas would read its own clock
     try:
-        text = text.mask(text.isin(["now", "today"]), "")  # pandas would read its own clock
-        return _century(
-            pd.to_datetime(text.to_numpy(), format=date_format, errors="coerce"), date_format
-        ), zones
+        return _parsed(text.to_numpy(), date_format), zones
     except (ValueError, re.error) as error:
         raise table.error(0, f"the times cannot be read with the format {date_format!r}: {error}") from None
 
 
-def _century(times: pd.DatetimeIndex, date_format: str) -> pd.DatetimeIndex:
+def _parsed(text: np.ndarray | list[str], date_format: str) -> pd.DatetimeIndex:
     """strptime takes the year 49 for 2049, and so would cut a series that runs through 1968 in two."""
-    if "%y" not in date_format or not times.year.max() > 2050:
-        return times
-    return times.where(times.year < 2030, times - pd.DateOffset(years=100))
+    times = pd.to_datetime(text, format=date_format, errors="coerce")
+    if "%y" in date_format and times.year.max() > 2050:
+        return times.where(times.year < 2030, times - pd.DateOffset(years=100))
+    return times
 
 
 def _any_spelling(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series | None]:
@@ -131,15 +129,8 @@ def _any_spelling(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series | 
     spelt = pc.replace_substring_regex(pa.array(text.str.replace("\u202f", " ")), _HOUR, r" \1:00\2\3")
     found = pd.Series(spelt, text.index, TEXT).str.extract(_STAMP)
     days = _days(table, (found["day"] + found["year"]).fillna(text), text)
-    hours, minutes, seconds = (
-        found[part]
-        .str.replace(",", ".")
-        .replace("", "0")
-        .fillna("0")
-        .astype("double[pyarrow]")
-        .to_numpy(float)
-        for part in "hms"
-    )
+    parts = ("0" + found[part].fillna("").str.replace(",", ".") for part in "hms")
+    hours, minutes, seconds = (part.astype("double[pyarrow]").to_numpy(float) for part in parts)
     half = found["half"].fillna("").str.lower().to_numpy()
     valid = (hours <= np.where(half == "", 24, 12)) & (minutes < 60) & (seconds < 61)
     hours = np.where(half == "", hours, hours % 12 + 12 * (half == "p"))
@@ -155,17 +146,14 @@ def _days(table: Table, text: pd.Series, whole: pd.Series) -> pd.DatetimeIndex:
     for pattern, date_format, spelling in _CERTAIN:
         found = cells[days.isna()].map(re.compile(pattern, re.IGNORECASE).fullmatch).dropna()
         spelt = [match.expand(spelling) for match in found]
-        days[found.index] = pd.to_datetime(spelt, format=date_format, errors="coerce", utc=True).tz_localize(
-            None
-        )
+        times = pd.to_datetime(spelt, format=date_format, errors="coerce", utc=True)
+        days[found.index] = times.tz_localize(None)
     cells = cells[days.isna()].str.replace(r"^[A-Za-z]{2,}\.?,? (?=\d+\W\d)", "", regex=True)  # a weekday
     rows = np.unique(codes, return_index=True)[1]
     if len(triples := cells[cells.str.fullmatch(_TRIPLE.pattern, case=False)]):
         days[triples.index] = _in_proven_order(table, triples, rows[triples.index], whole)
-    elif len(
-        months := cells[cells.str.fullmatch(rf"{MONTH}[- ]\d\d", case=False)]
-    ):  # or a day, with no year?
-        times = _century(pd.to_datetime([f"{m[:3]} {m[-2:]}" for m in months], format="%b %y"), "%y")
+    elif len(months := cells[cells.str.fullmatch(rf"{MONTH}[- ]\d\d", case=False)]):
+        times = _parsed([f"{cell[:3]} {cell[-2:]}" for cell in months], "%b %y")  # or is Jan-20 a day?
         days[months.index] = times if _is_even(times) and times.month.nunique() > 1 else pd.NaT
     return pd.DatetimeIndex(days.to_numpy()[codes])
 
@@ -175,10 +163,12 @@ def _in_proven_order(table: Table, cells: pd.Series, rows: np.ndarray, whole: pd
     parts = cells.str.extract(_TRIPLE)
     spelt = (parts[0] + " " + parts[2].str[:3] + " " + parts[3]).to_numpy()
     year, month = "%Y" if len(parts[3].iloc[0]) == 4 else "%y", "%m" if parts[2].iloc[0].isdigit() else "%b"
-    orders = (
-        [f"%d {month} {year}"] + [f"%m %d {year}"] * (month == "%m") + [f"%y {month} %d"] * (year == "%y")
-    )
-    read = {one: _century(pd.to_datetime(spelt, format=one, errors="coerce"), one) for one in orders}
+    orders = [
+        f"%d {month} {year}",
+        *[f"%m %d {year}"] * (month == "%m"),
+        *[f"%y {month} %d"] * (year == "%y"),
+    ]
+    read = {order: _parsed(spelt, order) for order in orders}
     valid = {one: times for one, times in read.items() if not times.hasnans}
     if not valid:
         best, *others = sorted(read.values(), key=lambda times: times.isna().sum())
@@ -216,8 +206,5 @@ def _clock_format(clock: re.Match[str]) -> str:
 def _is_even(times: pd.DatetimeIndex) -> bool:
     """Whether more than twelve dates run one way as they stand in the file, with no large jump."""
     gaps = np.diff(times.unique().asi8)
-    return (
-        len(gaps) >= 12
-        and abs(np.sign(gaps).sum()) == len(gaps)
-        and abs(gaps).max() <= 8 * np.median(abs(gaps))
-    )
+    one_way = (gaps > 0).all() or (gaps < 0).all()
+    return len(gaps) >= 12 and one_way and abs(gaps).max() <= 8 * np.median(abs(gaps))

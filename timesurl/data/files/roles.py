@@ -78,7 +78,7 @@ def assign(table: Table) -> Roles:
         usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in _TIME_NAMES]
         dates = [name for name in holding("date") if name in usual] or holding("date")
         finest = table.cells[dates].nunique() if len(dates) > 1 else pd.Series(1, dates)
-        parts, clocks = {part_of(name): name for name in free}, holding("clock")
+        parts, clocks = {part_of(name): name for name in free[::-1]}, holding("clock")
         years = [parts["year"]] if "year" in parts and parts.keys() & _FOLLOWS["year"].split() else []
         usual_days = [name for name in usual if name not in clocks]
         time = take(
@@ -135,7 +135,7 @@ def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
     if ":" in first:
         return [time]
     names, last = [time], "day" if dated else part_of(time)
-    parts = {part_of(name): name for name in free if table.kinds[name] != "date"}
+    parts = {part_of(name): name for name in free[::-1] if table.kinds[name] != "date"}
     clocks = [name for name in free if table.kinds[name] == "clock"]
     while not (last in ("day", "doy") and clocks) and table.repeats([time]):
         if (last := next((one for one in _FOLLOWS.get(last, "").split() if one in parts), "")) == "":

@@ -55,7 +55,7 @@ def read_delimited(path: Path, options: Options, known: Collection[str], ragged:
     if separator is None:
         top = text[: 2**16].splitlines()
         sample = [line for line in top[: min(_HEAD_ROWS, max(1, len(top) - (len(text) > 2**16)))] if line]
-        dialect = Detector().detect("\n".join(sample[-30:]), delimiters=list("\t;|,"))
+        dialect = Detector().detect("\n".join(sample[-30:]).replace("\0", ""), delimiters=list("\t;|,"))
         separator = getattr(dialect, "delimiter", "") or ","
         if separator == options.decimal and separator not in "".join(sample[:1]):
             separator = ";"  # a single column with decimal commas
@@ -71,6 +71,8 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
     lower = [row for _, row in head[len(head) // 2 :]]
     usual, widest = median_low(map(_span, lower)), max(map(len, lower))
     start = next(at for at, (_, row) in enumerate(head) if _is_data(row) or usual <= _span(row) <= widest)
+    if len(head) > start + 2 and "" in head[start][1] and set(map(kind, head[start + 1][1])) == {"word"}:
+        start += not _is_data(head[start][1])  # headings that each span several columns
     (line, first), below = head[start], [row for _, row in head[start + 1 :]]
     if options.separator is None and all(len(row) == 1 and " " in row[0] for row in (first, *below)):
         raise InputError(f"{path}: set `separator` to 'space' if spaces part the cells, or else to ','.")
@@ -87,13 +89,12 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
         start, line, first, named = start - 1, above, row, True
     notes = [f"Left out {start} line(s) above the header."] * bool(start)
     for at, row in head[start + 1 : start + 4] if named else ():
-        words = [
-            cell for cell, of in zip(row, kinds, strict=False) if of != "word" and kind(cell) != "missing"
-        ]
-        if not words or any(kind(cell) in ("number", "date") for cell in row):
+        found = set(zip(map(kind, row), kinds, strict=False))  # each cell's kind, with its column's
+        odd = any((one == "missing") == (of in ("word", "date")) for one, of in found)
+        if not odd or any(one in ("number", "date") for one, _ in found):
             break
         line = at
-        notes.append(f"Left out line {at}, which holds units or further names, such as {words[0]!r}.")
+        notes.append(f"Left out line {at}, which holds units or further names: {mark.join(row)[:40]!r}.")
     if len(first) > 1 and (end := _footer(text, mark)) < len(text):
         notes.append(f"Left out the text below the table, from {text[end:].strip()[:40]!r}.")
         text = text[:end]
@@ -150,6 +151,10 @@ def _cells(path: Path, text: str, mark: str, skip: int, needed: int, width: int)
         cells = pd.DataFrame(padded, [at for at in rows if width == 1 or any(rows[at])], dtype=TEXT)
     if cells.empty:
         raise InputError(f"{path}: there are no rows below the header.")
+    if "\n" in cells.iloc[-1, -1] and not text[-80:].rstrip().endswith('"'):
+        raise InputError(
+            f"{path}, line {cells.index[-1]}: a quote is left open, and takes in every later row."
+        )
     return cells
 
 

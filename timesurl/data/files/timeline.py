@@ -131,7 +131,10 @@ def _times(table: Table, roles: Roles, codes: np.ndarray, epochs: bool) -> tuple
     if not roles.time:
         return pd.Index(pd.Series(codes).groupby(codes).cumcount()), False, None
     (times, zones), given = read_times(table, roles.time), table.options.timezone
-    unit = epoch_unit(times) if epochs and not isinstance(times, pd.DatetimeIndex) else None
+    numeric = epochs and not isinstance(times, pd.DatetimeIndex)
+    if numeric and "date" in roles.time[0].lower() and 20_000 < times.min() < times.max() < 73_000:
+        return pd.to_datetime(times, unit="D", origin="1899-12-30").round("s"), False, None  # a spreadsheet's
+    unit = epoch_unit(times) if numeric else None
     if counted := unit or table.options.date_format == "unix":
         times = pd.to_datetime(times, unit=unit, utc=bool(given))
     if not isinstance(times, pd.DatetimeIndex) or (counted and not given):
