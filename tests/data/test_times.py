@@ -62,6 +62,26 @@ def test_gaps_and_the_future_follow_the_files_calendar(file, name):
     assert list(map(str, found)) == list(map(str, times))
 
 
+def test_jitter_and_a_late_reading_do_not_hide_opening_hours(file):
+    times = CALENDARS["opening hours"]
+    late = np.random.default_rng(0).integers(0, 20, len(times)) + 1500 * (np.arange(len(times)) == 9)
+    assert read_table(counted(file, times + pd.to_timedelta(late, unit="s"))).index.equals(times)
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "spell"),
+    [
+        ("created", HOURS, lambda times: times.as_unit("s").asi8),
+        ("logged", HOURS, lambda times: times.as_unit("ms").asi8),
+        ("week", pd.date_range("2024-01-01", periods=12, freq="7D"), lambda times: times.strftime("%G-%V")),
+        ("period", pd.date_range("2001", periods=12, freq="YS"), lambda times: times.strftime("FY%Y")),
+    ],
+)
+def test_times_in_the_last_column_and_newest_first(file, name, times, spell):
+    frame = read_table(file(x=range(len(times))[::-1], **{name: spell(times)[::-1]}))
+    assert frame.x.to_dict() == dict(zip(times, range(len(times)), strict=True))
+
+
 def test_an_outage_is_no_timetable(file):
     times = pd.date_range("2024-01-01", periods=24 * 23, freq="h")
     assert read_table(counted(file, times[:48].append(times[-48:]))).index.equals(times)

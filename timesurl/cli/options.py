@@ -67,7 +67,7 @@ class Common:
 
     @property
     def reading(self) -> Options:
-        given = vars(self) | {"columns": self.column or None}
+        given: dict[str, Any] = vars(self) | {"columns": self.column or None}
         return Options(**{field.name: given[field.name] for field in fields(Options)})
 
     @property

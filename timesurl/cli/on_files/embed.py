@@ -43,7 +43,7 @@ def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
                 front[common.label or "label"] = labels
         elif isinstance(model, StepEncoder):
             vectors, labels = causal_vectors(model, values[0])[data.ticks], None
-            steps = pd.DataFrame(index=[np.full(len(vectors), *data.series), data.shown(data.times)])
+            steps = pd.DataFrame(index=[[*data.series] * len(vectors), data.shown(data.times)])
             front = like_the_file(common, data, steps, data.rows).drop(columns=data.roles.values)
         else:
             raise InputError(

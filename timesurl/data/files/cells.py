@@ -21,7 +21,7 @@ MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ary|ber)
 _KINDS = {
     "number": "|".join(NUMBER.values()),
     "date": r"(((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([^\d.].*)?"
-    r"|\d{4}[-/m]\d\d?|\d\d?[-/]\d{4}|\d{8}[T ]\d.*|\d{4}\W?(q\d|w\d\d?(-\d)?)|q\d\W?\d{4}"
+    r"|\d{4}[-/m]\d\d?|\d\d?[-/]\d{4}|\d{8}[T ]\d.*|\d{4}\W?(q\d|w\d\d?(-\d)?)|q\d\W?\d{4}|fy ?\d{4}"
     rf"|([a-z]+,? )?(\d{{1,4}}[a-z]{{0,2}}[-./ ]*{MONTH}([^a-z].*)?|{MONTH}[-.,/ ]+\d.*))",
     "clock": CLOCK,
     "amount": r"[-+(]?[$€£¥<>]? ?[-+]?\d[\d., ]*\D{0,4}",  # a number with a unit: 12 kg, $5, 40%

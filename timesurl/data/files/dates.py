@@ -13,6 +13,7 @@ from timesurl.data.files.table import TEXT, Table
 
 _PARTS = {"yr": "year", "yyyy": "year", "jahr": "year", "mo": "month", "mon": "month", "mm": "month"}
 _PARTS |= {"monat": "month", "qtr": "quarter", "dd": "day", "dy": "day", "tag": "day", "hr": "hour"}
+_WEEK = re.compile("week|wk|ww|kw", re.IGNORECASE)
 _ZONE = r"(?:Z|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?|[A-Z]{3,4})"
 _HOUR = r" (\d\d?)( ?)([AaPp][Mm])$"
 _STAMP = rf"^(?P<day>.*?)[T ,_]*{CLOCK} ?(?P<zone>{_ZONE})?(?P<year> \d{{4}})?$"
@@ -23,6 +24,7 @@ _CERTAIN = (
     (r"q([1-4])\W?(\d{4})", "mixed", r"\2Q\1"),
     (r"(\d{4})\W?w(\d\d?)", "%G %V %u", r"\1 \2 1"),
     (r"(\d{4})\W?w(\d\d)-?([1-7])", "%G %V %u", r"\1 \2 \3"),
+    (r"fy ?(\d{4})", "%Y", r"\1"),
     (r"(\d{4})d(\d{1,3})", "%Y %j", r"\1 \2"),
     (r"(\d{4})[-/m](\d\d?)", "%Y %m", r"\1 \2"),
     (r"(\d\d?)[-/](\d{4})", "%Y %m", r"\2 \1"),
@@ -49,6 +51,8 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
     if column.dtype.kind == "M" and not column.hasnans and len(names) == 1:
         return pd.DatetimeIndex(column), None
     text, numeric = _joined(table, names), len(names) == 1 and table.kinds[names[0]] == "number"
+    if _WEEK.search(names[0]) and not date_format and text.str.fullmatch(r"\d{4}\W?\d\d?").all():
+        text, numeric = text.str[:4] + "W" + text.str[4:].str.lstrip("-/. "), False
     if date_format == "unix" or (numeric and not date_format):
         times = _from_numbers(table, names[0], text)
     elif date_format:
@@ -59,7 +63,7 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
         row = times.isna().argmax()
         fault = f"does not fit the format {date_format!r}" if date_format else "is not read as a time"
         advice = "Correct it or remove the row"
-        if times.isna().all():
+        if times.isna().mean() > 0.5:
             advice = "Set `date_format` to its spelling in strptime's codes, or `time` to another column"
         raise table.error(row, f"{text.iloc[row][:60]!r} in column {names[0]!r} {fault}. {advice}.")
     if "hour" in (parts := [part_of(name) for name in names[1:]]):
@@ -93,10 +97,9 @@ def _from_numbers(table: Table, name: str, text: pd.Series) -> pd.Index:
         return pd.to_datetime(numbers, unit=epoch_unit(numbers) or "s", errors="coerce")
     size = len(text.iloc[0])
     if size in (6, 8, 10, 12, 14) and text.str.fullmatch(rf"(19|20)\d{{{size - 2}}}").all():
-        weeks = size == 6 and bool(re.search("week|wk|ww|kw", plain(name)))
         times = _parsed(text.to_numpy(), "%Y%m%d%H%M%S"[: size - 2])
         # Seconds since 1970 have ten digits too, but never only valid hours.
-        if not weeks and not times.hasnans:
+        if not times.hasnans:
             return times
         if size == 6 and (numbers % 100 <= 53).all() and (numbers % 100 > 0).all():
             return _days(table, text.str[:4] + "W" + text.str[4:], text)
@@ -207,4 +210,4 @@ def _is_even(times: pd.DatetimeIndex) -> bool:
     """Whether more than twelve dates run one way as they stand in the file, with no large jump."""
     gaps = np.diff(times.unique().asi8)
     one_way = (gaps > 0).all() or (gaps < 0).all()
-    return len(gaps) >= 12 and one_way and abs(gaps).max() <= 8 * np.median(abs(gaps))
+    return bool(len(gaps) >= 12 and one_way and abs(gaps).max() <= 8 * np.median(abs(gaps)))

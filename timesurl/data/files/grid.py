@@ -52,9 +52,16 @@ def find_grid(times: pd.Index, starts: np.ndarray, given: Any) -> tuple[Any, np.
     numbers = times.as_unit("ns").asi8 if dated else times.to_numpy()
     gaps = numbers[inner] - numbers[inner - 1]
     step, counts, off = _fixed_step(gaps)
-    if given is None and dated and (calendar := _calendar(times, inner, gaps, counts, off.any())):
+    if given is None and dated and (calendar := _calendar(times, inner, gaps, counts, bool(off.any()))):
         step, strides[inner] = calendar
         return step, strides, times
+    if given is None and dated and step < _DAY and (counts > 1).sum() > 1 and (gaps % step).any():
+        with suppress(NoStep):  # jitter hides a timetable
+            ticks, moved = _snapped(times, _usual_step(gaps, dated), step)
+            apart = np.diff(ticks)[inner - 1]
+            if apart.all() and (calendar := _calendar(moved, inner, apart * step, apart, False)):
+                step, strides[inner] = calendar
+                return step, strides, moved
     if given is not None or off.any():
         step = _usual_step(gaps, dated) if given is None else _given_step(str(given), dated)
         ticks, times = _snapped(times, step, np.median(gaps))
@@ -172,7 +179,7 @@ def _snapped(times: pd.Index, step: Any, usual: float) -> tuple[np.ndarray, pd.I
         ticks = np.ceil((numbers - origin) // step + (numbers - origin) % step / step - 0.5).astype("int64")
     moved = pd.Index(origin + ticks * step)
     if not dated:
-        return ticks, moved
+        return ticks, moved.round(10)
     return ticks, _localised(pd.to_datetime(moved), zone) if wall else pd.DatetimeIndex(
         moved.to_numpy(), tz=zone
     )

@@ -44,8 +44,9 @@ def read_table(path: str | Path, *, target: str | None = None, **keys: Any) -> p
     date_format, timezone, step and repeats. `target` alone chooses one channel. Steps that the file lacks
     are rows of NaN. `frame.attrs["read"]` says how the file was read.
     """
+    keys.setdefault("columns", target)
     with within_memory(path):
-        placed = read_series(Path(path), Options(**{"columns": target} | keys))
+        placed = read_series(Path(path), Options(**keys))
         frames = {key: placed.frame(part) for key, part in placed.series.items()}
         frame = pd.concat(frames, names=["/".join(ids)]) if (ids := placed.roles.id) else frames[""]
     frame.attrs["read"] = " ".join(placed.table.notes)
@@ -126,6 +127,12 @@ def _say(table: Table, roles: Roles, what: str) -> None:
             table.notes.append(f"Left out {listed(names)} ({reason}).")
     if timelike := [name for name in roles.values if looks_like_time(name) and not numbering([name])]:
         table.notes += [f"Used {listed(timelike)} as values, not as the time."] * (not table.options.columns)
+    if not roles.time and (
+        unread := [name for name in table.cells if name not in used and looks_like_time(name)]
+    ):
+        table.notes.append(
+            f"{listed(unread)} is not read as the time, so the first row counts as the oldest."
+        )
     label = "" if roles.label is None else f"; label {roles.label!r}"
     headline = f"Read {len(table.cells):,} rows of {table.path}: {what}{label}."
     LOG.info("%s", headline)

@@ -19,7 +19,7 @@ _LABEL_NAMES = ("label", "class", "is_anomaly", "anomaly")
 HEADER_WORDS = (*_TIME_NAMES, *_ID_NAMES, "label", "class", "target")
 _TIMELIKE = re.compile(
     r"(?<![a-z])((date)?time(stamp)?|date|datum|fecha|zeit|epoch|unix\w*|ts|period|yy\w+|ym|jahr|yr"
-    r"|year(month|week)?|quarter|month|week|day|hour)(?![a-z])|_at$"
+    r"|year(month|week)?|fy|quarter|month|week|day|hour)(?![a-z])|_at$"
 )
 _FOLLOWS = {
     "year": "month quarter week doy",
@@ -104,13 +104,18 @@ def looks_like_time(name: str) -> bool:
 def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]]) -> bool:
     """Whether a column of numbers is the time, by its name or first place together with its values."""
     named, counter = looks_like_time(name), _counts_rows(table, name)
-    if not named and (name != table.cells.columns[0] or len(table.cells) < _FEWEST_STEPS):
+    first = name == table.cells.columns[0]
+    long = re.match(r"\d{9}", table.text(name).iloc[0]) if len(numeric) < 100 else None
+    if not named and (not (first or long) or len(table.cells) < _FEWEST_STEPS):
         return False
     times = pd.to_numeric(table.text(name).str.replace(",", ".").to_numpy(), errors="coerce")
     times = pd.Series(times, table.cells.index, dtype=float)
+    unit = epoch_unit(times)
+    if not (named or first or unit):
+        return False
     years = times.between(1000, 2200).all()
     stamps = (times % 1 == 0).all() and times.between(190001, 22001231).all()
-    dated = years or stamps or epoch_unit(times) is not None
+    dated = years or stamps or unit
     if dated and times.nunique() > 1 and _TIMELIKE.fullmatch(plain(name)):
         return True
     wide = not table.separator or (len(numeric) > _FEWEST_STEPS and table.options.layout != "columns")
@@ -119,7 +124,8 @@ def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]
         return False
     for group in groups if named else groups[:1]:
         gaps = (times.groupby(list(map(table.text, group))) if group else times).diff().dropna()
-        if dated and not years and (named or counter or not table.named) and abs(np.sign(gaps).mean()) > 0.8:
+        hinted = named or counter or (first and not table.named) or unit in ("ms", "us", "ns")
+        if dated and not years and hinted and abs(np.sign(gaps).mean()) > 0.8:
             return True
         if (gaps < 0).all() and (named or dated or gaps.max() == -1):
             gaps = -gaps

@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from bs4 import UnicodeDammit
 from clevercsv import Detector
 from pandas.io.common import get_handle
@@ -100,7 +101,7 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
         text = text[:end]
     needed = _span(first) if named else 0 if ragged else len(first)
     cells = _cells(path, text, mark, line - (not named), needed, len(first))
-    used = (cells != "").any().to_numpy(bool)
+    used = np.array([any(column) for _, column in cells.items()])
     header = first if named else [str(at) for at in range(len(used) - used[::-1].argmax())]
     kept = [at for at, name in enumerate(header) if name or used[at]]
     cells = cells[kept].set_axis([header[at] for at in kept], axis=1)
@@ -125,15 +126,16 @@ def _cells(path: Path, text: str, mark: str, skip: int, needed: int, width: int)
     try:
         if width == 1 or mark == " " or ('"' in text and f'{mark} "' in text):
             raise pa.ArrowInvalid  # only Python's reader skips padding, and tells `""` from an empty line
-        cells = arrow.read_csv(
+        read = arrow.read_csv(
             pa.py_buffer(text.encode()),
             arrow.ReadOptions(use_threads=False, block_size=2**24, skip_rows=skip, column_names=names),
             arrow.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
             arrow.ConvertOptions(column_types=dict.fromkeys(names, TEXT.pyarrow_dtype)),
-        ).to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
-        cells = pd.DataFrame({at: cells[name].str.strip() for at, name in enumerate(names)})
+        )
+        columns = [pc.utf8_trim_whitespace(column) for column in read.columns]
+        filled = np.any([np.asarray(pc.not_equal(column, "")) for column in columns], axis=0)
+        cells = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns))))
         cells.index += skip + 1
-        filled = (cells != "").to_numpy(bool).any(axis=1)
         cells = cells if filled.all() else cells[filled]
     except pa.ArrowInvalid:  # or rows of unequal length
         rows = {

@@ -86,7 +86,8 @@ class Table:
         text = as_text(column)
         with suppress(pa.ArrowInvalid):  # nearly every column is plain numbers
             if mark == ".":
-                return np.asarray(pc.cast(pa.array(text.mask(text == "")), pa.float64()))
+                cells = pa.array(text)
+                return np.asarray(pc.cast(pc.if_else(pc.equal(cells, ""), "nan", cells), pa.float64()))
         good = text.str.fullmatch(NUMBER[mark])
         if (wrong := ~good & ~text.str.lower().isin(MISSING)).any():
             cell = text.iloc[wrong.argmax()][:60]
@@ -162,7 +163,7 @@ def _kind(column: pd.Series) -> str:
     text = pa.array(column)
     filled = np.flatnonzero(pc.not_equal(text, ""))
     sample = filled[np.linspace(0, len(filled) - 1, min(len(filled), 60)).astype(int)]
-    found = column_kind(text[int(at)].as_py() for at in sample)
+    found = column_kind(text.take(sample).to_pylist())
     return column_kind(column.unique()) if found == "missing" else found
 
 

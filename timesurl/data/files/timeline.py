@@ -54,9 +54,9 @@ class Placed:
         return self.shown(advanced(self.times[part][-1:].repeat(n), np.arange(1, n + 1), self.step))
 
     def shown(self, times: pd.Index) -> pd.Index:
-        names = self.roles.time or [None]
-        spread = len(names) > 1 and part_of(self.roles.time[0]) == "year"
-        name = "date" if spread and "date" not in self.table.cells else names[0]
+        name = next(iter(self.roles.time), None)
+        if len(self.roles.time) > 1 and part_of(str(name)) == "year" and "date" not in self.table.cells:
+            name = "date"
         return (times.tz_localize(None) if self.zoneless else times).rename(name)
 
     def flags(self, name: str) -> np.ndarray:

@@ -28,7 +28,8 @@ def in_zone(table: Table, times: pd.DatetimeIndex, written: pd.Series | None, id
     codes, names = pd.factorize(written) if written is not None else (np.zeros(0, int), [])
     if "" in list(names):
         raise table.error(int((names[codes] == "").argmax()), "the time has no time zone, but other rows do.")
-    if len(names) and None not in (offsets := [_offset(name) for name in names]):
+    offsets = [offset for name in names if (offset := _offset(name)) is not None]
+    if offsets and len(offsets) == len(names):
         wall, times = times, (times - pd.to_timedelta(offsets)[codes]).tz_localize("UTC")
         # Where only offsets are known, a zone that has them all is what continues local midnights.
         fitting = (zone for zone in ZONES if (times.tz_convert(zone).tz_localize(None) == wall).all())
