@@ -82,6 +82,15 @@ def test_times_in_the_last_column_and_newest_first(file, name, times, spell):
     assert frame.x.to_dict() == dict(zip(times, range(len(times)), strict=True))
 
 
+def test_a_named_time_comes_before_a_row_number(file):
+    weeks = pd.date_range("2023-10-02", periods=40, freq="7D")
+    assert read_table(file(n=range(40), week=weeks.strftime("%G%V"), x=NOISE)).index.equals(weeks)
+
+
+def test_a_clock_column_may_be_called_hour(file):
+    assert read_table(file(date=HOURS.date, x=NOISE, hour=HOURS.time)).index.equals(HOURS)
+
+
 def test_an_outage_is_no_timetable(file):
     times = pd.date_range("2024-01-01", periods=24 * 23, freq="h")
     assert read_table(counted(file, times[:48].append(times[-48:]))).index.equals(times)

@@ -66,7 +66,7 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
         if times.isna().mean() > 0.5:
             advice = "Set `date_format` to its spelling in strptime's codes, or `time` to another column"
         raise table.error(row, f"{text.iloc[row][:60]!r} in column {names[0]!r} {fault}. {advice}.")
-    if "hour" in (parts := [part_of(name) for name in names[1:]]):
+    if "hour" in (parts := [part_of(name) for name in names[1:] if table.kinds[name] != "clock"]):
         for name in names[1 + parts.index("hour") :]:
             table.filled_text(name)
             times += pd.to_timedelta(table.numbers([name])[:, 0], unit=part_of(name))

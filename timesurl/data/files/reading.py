@@ -95,7 +95,7 @@ def _open(path: Path, options: Options, over_time: bool = False) -> Table | Coll
     check_file(path)
     suffix, known = path.suffix.lower(), {*map(plain, options.names), *HEADER_WORDS}
     if suffix not in _SUFFIXES:
-        raise InputError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}.")
+        raise InputError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}. Save it as one.")
     if suffix in (".parquet", ".xlsx"):
         return read_parquet(path, options) if suffix == ".parquet" else read_workbook(path, options, known)
     if suffix == ".npy" and (values := _numeric_array(path)).ndim < 3:

@@ -87,7 +87,9 @@ def assign(table: Table) -> Roles:
         if time is None and len(numeric := holding("number")) + len(chosen) > 1:
             groups = [ids] if ids else [[], *([name] for name in holding("word")[:3])]
             found = (name for name in numeric if _is_time(table, name, numeric + chosen, groups))
-            time = take(None, "time", sorted(found, key=lambda name: part_of(name) != "year")[:1])
+            time = take(
+                None, "time", sorted(found, key=lambda n: (part_of(n) != "year", not looks_like_time(n)))[:1]
+            )
         times = [] if time is None else _with_parts(table, time, free)
     counters = [name for name in free if _counts_rows(table, name)]
     values = chosen or [name for name in holding("number") if name not in counters + times]

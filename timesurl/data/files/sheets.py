@@ -70,7 +70,8 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
     if not head:
         raise InputError(f"{path}: the file is empty.")
     lower = [row for _, row in head[len(head) // 2 :]]
-    usual, widest = median_low(map(_span, lower)), max(map(len, lower))
+    usual = median_low(map(_span, lower))
+    widest = max(map(len, lower + [row for _, row in head[1:4] if _is_data(row)]))
     start = next(at for at, (_, row) in enumerate(head) if _is_data(row) or usual <= _span(row) <= widest)
     if len(head) > start + 2 and "" in head[start][1] and set(map(kind, head[start + 1][1])) == {"word"}:
         start += not _is_data(head[start][1])  # headings that each span several columns
@@ -142,6 +143,8 @@ def _cells(path: Path, text: str, mark: str, skip: int, needed: int, width: int)
             at: row for at, row in _rows(path, text, mark) if at > skip and (any(row) or row == [""] * width)
         }
         width = width if needed else max(map(len, rows.values()))
+        if any(len(row) >= needed for row in rows.values()):  # a last column that is always empty may be cut
+            needed = min(needed, max(map(_span, rows.values())))
         for line, row in rows.items():
             if len(row) < needed or _span(row) > width:
                 raise InputError(
