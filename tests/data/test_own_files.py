@@ -71,6 +71,7 @@ def over(times):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("temp\n", "temp\n,-,-\n"),
         "When,,Values\n" + CLEAN,
+        re.sub(r"(?m)^(?=2024)", lambda found: f'"{found.start()}",', CLEAN),
         CLEAN.replace("temp", "temp,spare").replace("1200", "1200,"),
         "# comment\n" * 60 + CLEAN + CLEAN.partition("\n")[2] * 30,
         "time,flow,temp\n" + "".join(CLEAN.splitlines(True)[at] for at in (3, 1, 2, 1)),

@@ -82,7 +82,9 @@ def _table(path: Path, text: str, mark: str, options: Options, known: Collection
     named = _is_header(first, below[:40], kinds, known)
     if start and not named:  # what looked like a title is a header that does not name every column
         above, row = head[start - 1]
-        if not _span(row) + 1 == len(row) == len(first):
+        if len(row) + 1 == len(first) and re.search(rf'\n"\d+"{re.escape(mark)}', text[: 2**16]):
+            row = ["", *row]  # R quotes its row numbers, and gives them no name
+        if not (len(row) == len(first) and row.count("") == 1):
             hint = " If the commas are decimal marks, set `decimal` to ','." * (mark == "," and len(row) == 1)
             raise InputError(
                 f"{path}: line {above} names {_span(row)} columns, but line {line} has {_span(first)}. "
