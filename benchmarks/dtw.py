@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.dtw import DTW
+from baselines.dtw import DTW, LONG
 from benchmarks.common import header, in_fresh_process, row
 from timesurl.data.builtin.load import load
 from timesurl.data.sets import LabelledSet
@@ -44,7 +44,8 @@ def our_neighbours(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, flo
 def compare(folder: Path, names: list[str]) -> bool:
     header("set", "training series", "test cases", "aeon", "ours", "ratio", "same neighbours")
     for search in (aeon_neighbours, our_neighbours):
-        search(np.zeros((2, 9, 1)), np.zeros((2, 9, 1)))  # compiles
+        for length in (9, LONG + 1):  # compiles both variants
+            search(np.zeros((2, length, 1)), np.zeros((1, length, 1)))
     agreed = []
     for name in names:
         data = load(name, folder)
