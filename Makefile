@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint revisions
 
 setup: .venv/.installed
 
@@ -22,3 +22,6 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile workflow
+
+revisions: setup
+	$(BIN)/python -m timesurl.bench.renew
