@@ -11,6 +11,8 @@ from importlib.resources import files
 ARCHIVE_SIZES = {"UCR": 128, "UEA": 30}
 # The task in which a suite may rank methods from their published figures, without running them.
 RANKED_TASK = "classification"
+# The data sets whose results the paper leaves to its appendix, by task.
+APPENDIX_SETS = {"forecasting": ("Electricity", "Weather")}
 
 _PAPER = "the TimesURL paper (Liu and Chen, AAAI 2024, arXiv 2312.15709)"
 _APPENDIX = "the TimesURL paper's appendix (github.com/Alrash/TimesURL at 0bb8a0f)"

@@ -10,6 +10,11 @@ def role(method: str) -> str:
     return _entry(method, "role") or ("published" if method.endswith(PUBLISHED_MARK) else "own")
 
 
+def display(method: str) -> str:
+    """Its name in the paper. A user's method keeps the name that the suite gave it."""
+    return _entry(method, "label") or method
+
+
 def published_name(method: str) -> str:
     """The column under which its published figures are, if there are any."""
     return _entry(method, "published_as") or _entry(method, "label")

@@ -14,7 +14,7 @@ from timesurl.report.methods import PUBLISHED_MARK, published_name
 from timesurl.report.table import Number
 from timesurl.results import SuiteResults
 from timesurl.tasks.metrics import Metric
-from timesurl.tasks.table import Task
+from timesurl.tasks.table import TASKS, Task
 
 Unit = tuple[str, str]  # (data set, setting): what one score is about
 T = TypeVar("T")
@@ -198,6 +198,11 @@ class Scores:
         if self.task.kind != "labelled" and key in self.datasets:
             return key
         return f"{key} ({covered} of {count(published.ARCHIVE_SIZES.get(key, planned), 'set')})"
+
+
+def by_task(results: SuiteResults) -> dict[str, Scores]:
+    planned = {cell.task for cell in results.cells}
+    return {name: Scores(results, task) for name, task in TASKS.items() if name in planned}
 
 
 def _setting_order(setting: str) -> tuple[float, str]:

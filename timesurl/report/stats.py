@@ -17,9 +17,8 @@ def average_ranks(scores: np.ndarray) -> np.ndarray:
 
 
 def _ranks(scores: np.ndarray) -> np.ndarray:
-    from scipy.stats import rankdata
-
-    return rankdata(-scores, axis=1)
+    others, own = scores[:, None, :], scores[:, :, None]
+    return (others > own).sum(axis=2) + ((others == own).sum(axis=2) + 1) / 2
 
 
 def friedman(scores: np.ndarray) -> float:
