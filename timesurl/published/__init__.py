@@ -13,6 +13,15 @@ ARCHIVE_SIZES = {"UCR": 128, "UEA": 30}
 RANKED_TASK = "classification"
 # The data sets whose results the paper leaves to its appendix, by task.
 APPENDIX_SETS = {"forecasting": ("Electricity", "Weather")}
+# The paper's Table 3 heads these methods "End-to-end Forecasting", and the rest "Representation Learning".
+END_TO_END = ("Informer", "LogTrans", "N-BEATS", "TCN")
+# Tasks whose published figures come from another protocol, with the reason.
+NOT_COMPARABLE = {
+    "imputation": "The authors' imputation code does not run, so the masks, windows and read-out are this "
+    "project's own."
+}
+# A data set of the paper -> the part of it that is a data set of its own here, and what it holds.
+EXCERPTS = {"KPI": ("KPI-7", "7 of KPI's 29 ids")}
 
 _PAPER = "the TimesURL paper (Liu and Chen, AAAI 2024, arXiv 2312.15709)"
 _APPENDIX = "the TimesURL paper's appendix (github.com/Alrash/TimesURL at 0bb8a0f)"
@@ -81,6 +90,11 @@ def figures(task: str) -> dict[tuple[str, str], dict[tuple[str, str], float]]:
             if value:
                 found.setdefault((method, metric), {})[unit] = float(value)
     return found
+
+
+def papers_methods(task: str) -> list[str]:
+    """The methods of the paper's table for this task, in its order."""
+    return list(dict.fromkeys(method for method, _ in figures(task) if method not in METHOD_CITATIONS))
 
 
 def published_methods() -> list[str]:

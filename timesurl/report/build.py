@@ -4,10 +4,23 @@ import re
 from pathlib import Path
 
 from timesurl.files import atomic
-from timesurl.report import ablation, classification, drawing, examples, generic, long_series, page, transfer
+from timesurl.report import (
+    ablation,
+    classification,
+    drawing,
+    examples,
+    generic,
+    long_series,
+    notes,
+    page,
+    transfer,
+)
+from timesurl.report.comparisons import WHOLE
 from timesurl.report.drawing import Section
-from timesurl.report.scores import GROUPS, Scores
-from timesurl.report.table import csv_text, to_csv, to_latex, to_markdown
+from timesurl.report.latex import to_latex
+from timesurl.report.scores import GROUPS, Scores, by_task
+from timesurl.report.summary import headline
+from timesurl.report.table import csv_text, to_csv, to_markdown
 from timesurl.results import SuiteResults
 from timesurl.tasks.table import TASKS
 
@@ -23,7 +36,7 @@ _PAPERS_SECTIONS = {
 
 
 def build(results: SuiteResults, folder: Path) -> None:
-    """Write `metrics.csv`, `tables/`, `figures/` and, last, `report.html`, from whatever has finished."""
+    """Write `metrics.csv`, `tables/`, `figures/`, `summary.txt` and, last, `report.html`."""
     outputs = _outputs(results)
     # The earlier build goes first, so that even an interrupted one never leaves old beside new.
     (folder / "report.html").unlink(missing_ok=True)
@@ -35,40 +48,42 @@ def build(results: SuiteResults, folder: Path) -> None:
             scratch.write_bytes(content)
 
 
-def sections(results: SuiteResults) -> list[Section]:
-    tasks = {cell.task for cell in results.cells}
-    found = [
-        _PAPERS_SECTIONS.get(name, generic.section)(Scores(results, task))
-        for name, task in TASKS.items()
-        if name in tasks
-    ]
-    if plots := examples.universums(results.cells):
-        found.append(Section("Universums", plots=plots))
+def section(scores: Scores) -> Section:
+    found = _PAPERS_SECTIONS.get(scores.task.name, generic.section)(scores)
+    for table in found.tables:
+        notes.annotate(table, scores)
     return found
 
 
 def _is_built(name: str) -> bool:
     """Whether a build can write this file. Anything else in `tables/` and `figures/` is the user's."""
-    stems, groups = "|".join(re.escape(task.table) for task in TASKS.values()), "|".join(GROUPS).lower()
+    stems, groups = (
+        "|".join(re.escape(task.table) for task in TASKS.values()),
+        "|".join([*GROUPS, WHOLE]).lower(),
+    )
     pattern = (
-        rf"tables/({stems})(-appendix)?(-(summary|datasets|pairs|metrics|targets))?\.(csv|md|tex)"
-        rf"|figures/(ranks(-({stems}))?-({groups})(-complete)?|pairwise|accuracy-time|universums"
+        rf"tables/({stems})(-appendix)?(-published)?(-(summary|datasets|paired|pairs|metrics|targets))?"
+        rf"\.(csv|md|tex)|figures/(ranks(-({stems}))?-({groups})(-(paper|everyone|complete))?"
+        r"|pairwise|accuracy-time|universums"
         r"|error-(horizon|mask-ratio)|example-(forecast|imputation|detection))\.(png|pdf)"
     )
     return re.fullmatch(pattern, name) is not None
 
 
 def _outputs(results: SuiteResults) -> dict[str, bytes]:
-    outputs, images, parts = {"metrics.csv": _metrics(results).encode()}, {}, sections(results)
-    for section in parts:
-        for table in section.tables:
-            for suffix, write in {"csv": to_csv, "md": to_markdown, "tex": to_latex}.items():
-                outputs[f"tables/{table.name}.{suffix}"] = write(table).encode()
-        for plot in section.plots:
-            files = drawing.render(plot)
-            outputs |= {f"figures/{plot.name}.{suffix}": content for suffix, content in files.items()}
-            images[plot.name] = files["png"]
-    outputs["report.html"] = page.render(results, parts, images).encode()
+    tasks = by_task(results)
+    sections = {name: section(scores) for name, scores in tasks.items()}
+    outputs = {"metrics.csv": _metrics(results).encode()}
+    for table in (table for found in sections.values() for table in found.tables):
+        for suffix, write in {"csv": to_csv, "md": to_markdown, "tex": to_latex}.items():
+            outputs[f"tables/{table.name}.{suffix}"] = write(table).encode()
+    figure2, images = examples.universums(results.cells), {}
+    for plot in [*(plot for found in sections.values() for plot in found.plots + found.more_plots), *figure2]:
+        files = drawing.render(plot, drawing.theme())
+        outputs |= {f"figures/{plot.name}.{suffix}": content for suffix, content in files.items()}
+        images[plot.name] = files["png"]
+    outputs["summary.txt"] = "".join(f"{line}\n" for line in headline(results)).encode()
+    outputs["report.html"] = page.render(results, tasks, sections, figure2, images).encode()
     return outputs
 
 

@@ -1,12 +1,12 @@
 """What can be compared with what: the parts of a task's table, and the methods that finished each."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from timesurl import published
 from timesurl.report import stats
 from timesurl.report.methods import role
-from timesurl.report.scores import GROUPS, Scores, Unit, count, unique
+from timesurl.report.scores import GROUPS, Scores, Unit, count, datasets_of, unique
 
 WHOLE = "all"
 # A main table gives up at most this share of its data sets to keep a method that lacks them.
@@ -25,7 +25,7 @@ class Comparison:
 
     @property
     def datasets(self) -> list[str]:
-        return unique(dataset for dataset, _ in self.units)
+        return datasets_of(self.units)
 
 
 def parts(scores: Scores) -> dict[str, list[Unit]]:
@@ -69,12 +69,16 @@ def compare(
             joined.add(method)
     units = [unit for unit in planned if joined and unit in shared]
     left_out = {
-        method: f"only {len(own)}" if own else scores.why_missing(method, planned)
+        method: _too_few(scores, own) if own else scores.why_missing(method, planned)
         for method, own in done.items()
         if method not in joined
     }
     methods = [method for method in done if method in joined]
     return Comparison(key, label(scores, key, units, planned), methods, units, left_out)
+
+
+def _too_few(scores: Scores, own: Collection[Unit]) -> str:
+    return "incomplete" if scores.task.setting else f"({count(len(datasets_of(own)), 'set')})"
 
 
 def widest(scores: Scores, key: str, planned: Sequence[Unit]) -> Comparison:
@@ -86,6 +90,11 @@ def comparisons(scores: Scores, key: str, planned: Sequence[Unit]) -> list[Compa
     """The widest comparison; then, if that takes in more methods, all of them on what they share."""
     first, everyone = widest(scores, key, planned), compare(scores, key, planned)
     return [first, everyone] if set(everyone.methods) - set(first.methods) else [first]
+
+
+def by_part(scores: Scores) -> list[Comparison]:
+    """The blocks of the main table."""
+    return [widest(scores, key, units) for key, units in parts(scores).items()]
 
 
 def ranks(scores: Scores, methods: Sequence[str], units: Sequence[Unit]) -> dict[str, float]:
@@ -102,13 +111,15 @@ def label(scores: Scores, key: str, units: Sequence[Unit], planned: Sequence[Uni
     def share(covered: int, total: int, noun: str) -> str:
         return ("" if covered == total else f"{covered} of ") + count(total, noun)
 
-    covered, total = (len({dataset for dataset, _ in some}) for some in (units, planned))
+    names = datasets_of(units)
+    covered, total = len(names), len(datasets_of(planned))
     if task.has_sources:
-        source = "" if key == WHOLE else f" of {key}"
-        return share(covered, total, "target") + source
+        return share(covered, total, "target") + ("" if key == WHOLE else f" of {key}")
     if task.kind == "labelled" or key == WHOLE:
         noun = "data set" if key == WHOLE else f"{key} data set"
         return share(covered, published.ARCHIVE_SIZES.get(key, total), noun)
-    if task.setting and 0 < len(units) < len(planned):
-        return f"{key} ({share(len(units), len(planned), task.setting.lower())})"
-    return key
+    if not units:
+        return key
+    settings = sum(dataset in names for dataset, _ in planned)
+    part = f" ({share(len(units), settings, task.setting.lower())})" if len(units) < settings else ""
+    return _joined(names) + part

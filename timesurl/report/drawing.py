@@ -1,12 +1,12 @@
-"""A figure as the sections describe it, and its rendering. Only rendering imports matplotlib."""
+"""A figure as the sections describe it, and its rendering. Only rendering imports the libraries."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
-from timesurl.report.methods import role
+from timesurl.report.methods import display, role
 from timesurl.report.table import Table
 
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 INK, GREY, ACCENT, BLUE = "#1c2430", "#8a929e", "#c8362d", "#1f66ad"
 _OURS = {"timesurl": ACCENT, "timesurl-plus": "#e88a1a"}
-_PALETTE = [BLUE, "#2a9461", "#7d55b0", "#19a7b8", "#8c5a3c", "#d66bb0", "#9a9a1e", "#4a5568", "#86b4e3"]
 _STYLE: Any = {
     "font.size": 9,
+    "font.family": "DejaVu Sans",  # it ships with matplotlib, so that figures are the same everywhere
     "axes.titlesize": 10,
     "axes.titley": 1.0,  # a fixed place spares a layout pass over every tick
     "axes.spines.top": False,
@@ -39,17 +39,30 @@ class Plot:
 @dataclass(frozen=True)
 class Section:
     title: str
-    tables: list[Table] = field(default_factory=list)
+    table: Table
+    companions: list[Table]
     plots: list[Plot] = field(default_factory=list)
+    more_plots: list[Plot] = field(default_factory=list)  # folded away on the page, as the companions are
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.table, *self.companions]
 
 
-def render(plot: Plot) -> dict[str, bytes]:
+def theme() -> dict[str, Any]:
+    """The look of the report's figures."""
+    import seaborn as sns
+
+    return sns.plotting_context("paper") | sns.axes_style("whitegrid", {"grid.color": "#e6e9ee"})
+
+
+def render(plot: Plot, look: Mapping[str, Any] | None = None) -> dict[str, bytes]:
     """The figure's files, by suffix."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     png, pdf = io.BytesIO(), io.BytesIO()
-    with rc_context(_STYLE):
+    with rc_context({**(look or {}), **_STYLE}):
         figure = Figure(dpi=DPI, layout="constrained")
         plot.draw(figure)
         figure.savefig(png, format="png", dpi=DPI)
@@ -66,14 +79,26 @@ def panels(figure: "Figure", number: int, columns: int, width: float, height: fl
     return [figure.add_subplot(rows, columns, i + 1) for i in range(number)]
 
 
-def line_style(method: str, methods: Sequence[str]) -> dict[str, Any]:
-    """A method's colour within its section. Controls are dashed."""
-    place = [other for other in methods if other not in _OURS or other == method].index(method)
-    return {
-        "color": _OURS.get(method, _PALETTE[place % len(_PALETTE)]),
-        "linestyle": "--" if role(method) == "control" else "-",
-        "linewidth": 2 if method in _OURS else 1.2,
-    }
+def colours(methods: Sequence[str]) -> dict[str, Any]:
+    """Each method's colour within its section. Reds and oranges are kept for TimesURL."""
+    import seaborn as sns
+
+    palette = [colour for i, colour in enumerate(sns.color_palette("tab20")) if i // 2 not in (1, 3)]
+    palette = palette[::2] + palette[1::2]
+    others = [method for method in methods if method not in _OURS]
+    return {method: palette[place % len(palette)] for place, method in enumerate(others)} | _OURS
+
+
+def dashes(methods: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    return {method: (3, 2) if role(method) == "control" else () for method in methods}
+
+
+def line_keys(shown: Sequence[str], methods: Sequence[str]) -> dict[str, Any]:
+    """A legend's entries. Seaborn's own legend would leave out a name that starts with an underscore."""
+    from matplotlib.lines import Line2D
+
+    colour, dash = colours(methods), dashes(methods)
+    return {display(m): Line2D([], [], color=colour[m], dashes=dash[m]) for m in shown}
 
 
 def side_legend(figure: "Figure", handles: dict[str, Any]) -> None:

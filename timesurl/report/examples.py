@@ -7,7 +7,7 @@ import numpy as np
 
 from timesurl.report import drawing
 from timesurl.report.drawing import ACCENT, BLUE, GREY, INK, Plot
-from timesurl.report.methods import role
+from timesurl.report.methods import TIMESURL, display, role
 from timesurl.report.scores import Scores
 from timesurl.results import CellResult
 
@@ -22,11 +22,32 @@ def _numbers(values: Sequence[Any]) -> np.ndarray:
     return np.array(values, dtype=float)  # None becomes NaN, which is drawn as a gap
 
 
+def _line(axes: "Axes", values: np.ndarray, colour: Any, steps: np.ndarray | None = None) -> Any:
+    """Returns its key for the legend."""
+    import seaborn as sns
+    from matplotlib.lines import Line2D
+
+    stretch = np.cumsum(~np.isfinite(values))  # or seaborn would draw across the gaps
+    x = np.arange(len(values)) if steps is None else steps
+    if np.isfinite(values).any():
+        sns.lineplot(x=x, y=values, units=stretch, estimator=None, color=colour, linewidth=1, ax=axes)
+    return Line2D([], [], color=colour)
+
+
+def _points(axes: "Axes", x: np.ndarray, y: np.ndarray, colour: Any, marker: str, size: int = 30) -> Any:
+    """Returns their key for the legend."""
+    import seaborn as sns
+    from matplotlib.lines import Line2D
+
+    sns.scatterplot(x=x, y=y, color=colour, marker=marker, s=size, linewidth=0, alpha=0.85, zorder=3, ax=axes)
+    return Line2D([], [], color=colour, marker=marker, linestyle="")
+
+
 def _excerpts(scores: Scores, *same: str) -> list[CellResult]:
     """A cell for each of a few methods, all about one stretch of data. They are never chosen by score."""
     order = ["own", "addition", "control", "paper", "ablation", "published"]
     cells = [cell for cell in scores.cells if cell.status == "done" and cell.example]
-    cells.sort(key=lambda cell: (cell.method != "timesurl", order.index(role(cell.method))))
+    cells.sort(key=lambda cell: (cell.method != TIMESURL, order.index(role(cell.method))))
     chosen: dict[str, CellResult] = {}
     for cell in cells:
         if cell.dataset == cells[0].dataset and all(
@@ -45,14 +66,12 @@ def forecast(scores: Scores) -> list[Plot]:
 
     def draw(figure: "Figure") -> None:
         [axes] = drawing.panels(figure, 1, 1, 7.5, 2.9)
-        steps = np.arange(1 - len(history), len(truth) + 1)
-        handles = {"observed values": axes.plot(steps, np.r_[history, truth], color=INK, linewidth=1)[0]}
+        steps, colours = np.arange(1 - len(history), len(truth) + 1), drawing.colours(scores.methods)
+        handles = {"observed values": _line(axes, np.r_[history, truth], INK, steps)}
         axes.axvline(0.5, color=GREY, linewidth=0.8)
         for cell in cells:
-            style = drawing.line_style(cell.method, scores.methods)
-            [handles[cell.method]] = axes.plot(
-                steps[len(history) :], _numbers(cell.example["forecast"]), **style
-            )
+            values = _numbers(cell.example["forecast"])
+            handles[display(cell.method)] = _line(axes, values, colours[cell.method], steps[len(history) :])
         axes.set(xlabel="Steps after the forecast's origin", ylabel="Value")
         drawing.side_legend(figure, handles)
 
@@ -67,16 +86,14 @@ def imputation(scores: Scores) -> list[Plot]:
 
     def draw(figure: "Figure") -> None:
         [axes] = drawing.panels(figure, 1, 1, 7.5, 2.9)
+        colours = drawing.colours(scores.methods)
         handles = {
-            "true values": axes.plot(truth, color=GREY, linewidth=1)[0],
-            "hidden values": axes.scatter(
-                hidden, truth[hidden], facecolors="white", edgecolors=INK, zorder=2
-            ),
+            "true values": _line(axes, truth, GREY),
+            "hidden values": _points(axes, hidden, truth[hidden], INK, "o"),
         }
-        for cell, marker in zip(cells, "x+123", strict=False):
-            colour = drawing.line_style(cell.method, scores.methods)["color"]
+        for cell, marker in zip(cells, "XP^vD", strict=False):
             filled = _numbers(cell.example["filled"])[hidden]
-            handles[cell.method] = axes.scatter(hidden, filled, color=colour, marker=marker, zorder=3)
+            handles[display(cell.method)] = _points(axes, hidden, filled, colours[cell.method], marker, 22)
         axes.set(xlabel="Step", ylabel="Value")
         drawing.side_legend(figure, handles)
 
@@ -94,14 +111,14 @@ def detection(scores: Scores) -> list[Plot]:
         above, below = drawing.panels(figure, 2, 1, 7.5, 1.8)
         below.sharex(above)
         values, alarms = _numbers(example["values"]), np.flatnonzero(example["alarms"])
-        above.plot(values, color=INK, linewidth=0.8)
-        below.plot(_numbers(example["scores"]), color=BLUE, linewidth=0.8)
+        _line(above, values, INK)
+        _line(below, _numbers(example["scores"]), BLUE)
         spans = [(step - 0.5, 1) for step in np.flatnonzero(example["labels"])]
         handles: dict[str, Any] = {
             "labelled anomaly": above.broken_barh(
                 spans, (0, 1), transform=above.get_xaxis_transform(), color="#fbdc9c", zorder=0
             ),
-            "alarm": above.scatter(alarms, values[alarms], color=ACCENT, marker="v", zorder=3),
+            "alarm": _points(above, alarms, values[alarms], ACCENT, "v"),
         }
         if np.isfinite(_numbers([example["threshold"]])).all():
             handles["threshold"] = below.axhline(
@@ -111,7 +128,7 @@ def detection(scores: Scores) -> list[Plot]:
         below.set(xlabel="Step", ylabel="Score")
         drawing.side_legend(figure, handles)
 
-    caption = f"Scores and alarms of {cells[0].method} on one stretch of {cells[0].dataset}."
+    caption = f"Scores and alarms of {display(cells[0].method)} on one stretch of {cells[0].dataset}."
     return [Plot("example-detection", caption, draw)]
 
 
@@ -126,7 +143,7 @@ def smooth(curve: Sequence[float]) -> np.ndarray:
 def universums(cells: Sequence[CellResult]) -> list[Plot]:
     """The paper's Figure 2."""
     done = [cell for cell in cells if cell.status == "done" and cell.task in ("classification", "ablation")]
-    drawn = [cell for cell in done if cell.method == "timesurl" and "anchor" in cell.example]
+    drawn = [cell for cell in done if cell.method == TIMESURL and "anchor" in cell.example]
     if not drawn:
         return []
     first = min(drawn, key=lambda cell: cell.dataset != "ERing")
@@ -146,12 +163,13 @@ def universums(cells: Sequence[CellResult]) -> list[Plot]:
     def draw(figure: "Figure") -> None:
         grid = drawing.panels(figure, 1 + bool(curves), 2, 4.6, 3.6)
         _neighbourhood(grid[0], first.example)
+        handles = {}
         for (label, colour), by_seed in curves.items():
             mean = np.mean([smooth(curve) for curve in by_seed.values()], axis=0)
-            grid[1].plot(np.arange(1, len(mean) + 1), mean, color=colour, label=label)
+            handles[label] = _line(grid[1], mean, colour, np.arange(1, len(mean) + 1))
         if curves:
             grid[1].set(xlabel="Training step", ylabel="Proxy-task accuracy", title="(b) The proxy task")
-            grid[1].legend()
+            grid[1].legend(handles.values(), handles)
 
     caption = (
         f"The paper's Figure 2, measured on {first.dataset}. (a) An anchor and its rivals, in two dimensions."
@@ -165,6 +183,7 @@ def universums(cells: Sequence[CellResult]) -> list[Plot]:
 
 
 def _neighbourhood(axes: "Axes", example: dict[str, Any]) -> None:
+    handles = {}
     for key, label, colour, marker, size in [
         ("negatives", "negatives", GREY, "o", 18),
         ("universums", "Universums", BLUE, "^", 22),
@@ -172,6 +191,8 @@ def _neighbourhood(axes: "Axes", example: dict[str, Any]) -> None:
         ("anchor", "anchor", ACCENT, "*", 170),
     ]:
         x, y = _numbers(example[key]).reshape(-1, 2).T
-        axes.scatter(x, y, color=colour, marker=marker, s=size, label=label, alpha=0.85, linewidths=0)
+        handles[label] = _points(axes, x, y, colour, marker, size)
     axes.set(xticks=[], yticks=[], title="(a) Universums around an anchor")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, columnspacing=0.8, handletextpad=0.1)
+    axes.legend(
+        handles.values(), handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, columnspacing=0.8
+    )

@@ -2,110 +2,130 @@
 
 from typing import TYPE_CHECKING
 
-from timesurl.report import drawing, examples, notes, tabulation
+from timesurl import published
+from timesurl.report import companions, drawing, examples, layouts, notes
+from timesurl.report.comparisons import comparisons, parts, widest
 from timesurl.report.drawing import Plot, Section
-from timesurl.report.scores import Scores
-from timesurl.report.table import Table
+from timesurl.report.notes import Rank
+from timesurl.report.scores import Scores, listing
+from timesurl.report.table import Column, Table, without_spread
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_ETT = ("ETTh1", "ETTh2", "ETTm1")
-_PAPERS_APPENDIX = ("Electricity", "Weather")
+_PAPERS_ALARMS = {"f1_adjusted": "F1", "precision_adjusted": "Prec.", "recall_adjusted": "Rec."}
 
 
 def imputation(scores: Scores) -> Section:
-    note = (
-        "These figures are not comparable with the published ones. The authors' imputation code does not "
-        "run, so the masks, windows and read-out are this project's own."
-    )
-    tables = _error_tables(
-        scores.task.table, "Table 2. Imputation", scores, scores.datasets, [note], comparable=False
-    )
-    return Section(scores.task.title, tables, _error_plot(scores) + examples.imputation(scores))
+    table, *more = _error_tables(scores, "Table 2", "Multivariate time series imputation results")
+    text = f"Not comparable with the paper's figures. {published.NOT_COMPARABLE[scores.task.name]}"
+    table.notes.append(notes.note(Rank.PROTOCOL, text))
+    return Section(scores.task.title, table, more, [], _error_plot(scores) + examples.imputation(scores))
 
 
 def forecasting(scores: Scores) -> Section:
-    extra = [name for name in scores.datasets if name in _PAPERS_APPENDIX]
-    main = [name for name in scores.datasets if name not in extra]
-    kind, remarks = "Univariate", []
+    kind = "Multivariate" if scores.options.get("multivariate") else "Univariate"
+    table, *more = _error_tables(scores, "Table 3", f"{kind} forecasting results")
     if scores.options.get("multivariate"):
-        kind, remarks = "Multivariate", ["The published figures are univariate, so they do not apply here."]
-    tables = _error_tables(scores.task.table, f"Table 3. {kind} forecasting", scores, main or extra, remarks)
-    if main and extra:
-        title = f"Table 3, appendix. {kind} forecasting on {' and '.join(extra)}"
-        summary, detail = _error_tables(f"{scores.task.table}-appendix", title, scores, extra, remarks)
-        summary.appendix = True
-        tables += [summary, detail]
-    return Section(
-        scores.task.title, tables, _error_plot(scores, logarithmic=True) + examples.forecast(scores)
-    )
+        table.notes.append(
+            notes.note(Rank.PROTOCOL, "The paper's figures are univariate, so they do not apply.")
+        )
+    plots = _error_plot(scores, logarithmic=True) + examples.forecast(scores)
+    return Section(scores.task.title, table, more, [], plots)
 
 
 def anomaly(scores: Scores) -> Section:
-    comparisons = [scores.compare(name, [name]) for name in scores.datasets]
-    remarks = [
-        "The adjusted scores count a labelled segment as wholly found after one timely alarm. That flatters "
-        "weak detectors, so read them beside plain F1, AUC-PR and VUS-PR."
-    ]
-    if "KPI-7" in scores.datasets:
-        remarks.append("KPI-7 is 7 of KPI's 29 ids. It is not KPI, and no published figure applies to it.")
-    remarks += notes.conditions(scores, scores.datasets) + notes.credits(scores, scores.datasets)
-    table = tabulation.leaderboard(
-        scores.task.table, "Table 4. Anomaly detection", scores, comparisons, ranked=False
+    metrics = [metric for metric in scores.metrics if metric.name in _PAPERS_ALARMS]
+    shown = [(dataset, metric) for dataset in scores.datasets for metric in metrics]
+    table = layouts.by_method(
+        scores,
+        "Time series anomaly detection results",
+        [Column(dataset, _PAPERS_ALARMS[metric.name]) for dataset, metric in shown],
+        [list(map(without_spread, layouts.scored(scores, scores.units([d]), metric))) for d, metric in shown],
     )
-    table.findings = notes.controls_ahead(scores, comparisons)
-    table.notes += remarks
-    detail = tabulation.matrix(f"{scores.task.table}-metrics", "Table 4 by metric", scores, scores.datasets)
-    detail.notes = remarks
-    return Section(scores.task.title, [table, detail], examples.detection(scores))
+    table.number, table.findings = "Table 4", notes.controls_ahead(scores)
+    table.legend = f"Methods that are not in the paper come last. {layouts.BEST}"
+    text = (
+        "As in the paper, one timely alarm counts as finding a whole anomaly, which flatters weak detectors."
+    )
+    rest = f"{scores.task.table}-summary has plain F1, AUC-PR and VUS-PR."
+    table.notes.append(notes.note(Rank.PROTOCOL, f"{text} {rest}"))
+    more = [companions.summary(scores), *companions.paired(scores), *companions.against_published(scores)]
+    return Section(scores.task.title, table, more, [], examples.detection(scores))
 
 
-def _error_tables(
-    name: str, title: str, scores: Scores, datasets: list[str], remarks: list[str], comparable: bool = True
-) -> list[Table]:
-    """The means with their ranks, and the paper's form of table, with every setting."""
-    setting = scores.task.setting
-    ett = [dataset for dataset in datasets if dataset in _ETT]
-    comparisons = scores.comparisons(" + ".join(ett), ett) if len(ett) > 1 else []
-    comparisons += [block for dataset in datasets for block in scores.comparisons(dataset, [dataset])]
-    findings = notes.controls_ahead(scores, comparisons, reported=comparable)
-    remarks = [
-        *remarks,
-        "Errors are on the scale standardised by the training span; lower is better.",
-        *notes.conditions(scores, datasets),
-        *notes.credits(scores, datasets),
+def _error_tables(scores: Scores, number: str, title: str) -> list[Table]:
+    """The paper's table, its appendix if the suite has data sets for both, and their companions."""
+    tables = []
+    for suffix, (key, units) in zip(("", "-appendix"), parts(scores).items(), strict=False):
+        table = layouts.by_setting(
+            scores, scores.task.table + suffix, title, units, widest(scores, key, units)
+        )
+        table.findings = notes.controls_ahead(scores, [key])
+        if suffix:
+            table.title += f" on {listing(table.datasets)}"
+        else:
+            table.number = number
+        tables.append(table)
+    each = [
+        block
+        for name in scores.datasets
+        if name not in parts(scores)
+        for block in comparisons(scores, name, scores.units([name]))
     ]
-    summary = tabulation.leaderboard(
-        f"{name}-summary", f"{title}: mean error", scores, comparisons, comparable=comparable
-    )
-    summary.findings, summary.notes = findings, summary.notes + remarks
-    detail = tabulation.matrix(name, f"{title} by {setting.lower()}", scores, datasets, setting, comparisons)
-    detail.findings, detail.notes = findings, remarks
-    return [summary, detail]
+    return [
+        *tables,
+        companions.summary(scores, each),
+        *companions.paired(scores),
+        *companions.against_published(scores),
+        companions.by_dataset(scores),
+        *companions.published_by_dataset(scores),
+    ]
 
 
 def _error_plot(scores: Scores, logarithmic: bool = False) -> list[Plot]:
     setting, error = scores.task.setting, scores.metric.label
-    datasets = [name for name in scores.datasets if scores.compare(name, [name]).units]
+    points = {
+        dataset: found
+        for dataset in scores.datasets
+        if (
+            found := [
+                (m, unit) for m in scores.methods for unit in scores.shared([m], scores.units([dataset]))
+            ]
+        )
+    }
 
     def draw(figure: "Figure") -> None:
-        handles = {}
-        for axes, dataset in zip(drawing.panels(figure, len(datasets), 3, 3.2, 2.9), datasets, strict=True):
-            units = scores.units([dataset])
-            places = [float(value) for _, value in units]
-            for method in scores.methods:
-                if any(unit in scores.means(method) for unit in units):
-                    errors = [scores.means(method).get(unit, float("nan")) for unit in units]
-                    style = drawing.line_style(method, scores.methods)
-                    [handles[method]] = axes.plot(places, errors, marker="o", markersize=3, **style)
+        import seaborn as sns
+
+        colours, dashes = drawing.colours(scores.methods), drawing.dashes(scores.methods)
+        for axes, (dataset, found) in zip(
+            drawing.panels(figure, len(points), 3, 3.2, 2.9), points.items(), strict=True
+        ):
+            methods = [method for method, _ in found]
+            sns.lineplot(
+                x=[float(unit[1]) for _, unit in found],
+                y=[scores.means(method)[unit] for method, unit in found],
+                hue=methods,
+                style=methods,
+                palette=colours,
+                dashes=dashes,
+                estimator=None,
+                marker="o",
+                markersize=4,
+                legend=False,
+                ax=axes,
+            )
             if logarithmic:
                 drawing.log_scale(axes, "x")
             if 0 < 10 * axes.dataLim.ymin < axes.dataLim.ymax:
                 drawing.log_scale(axes, "y")
-            axes.set_xticks(places, [value for _, value in units])
+            ticks = {float(value): value for _, (_, value) in found}
+            axes.set_xticks(list(ticks), list(ticks.values()))
             axes.set(title=dataset, xlabel=setting, ylabel=error)
-        drawing.side_legend(figure, handles)
+        drawing.side_legend(
+            figure, drawing.line_keys([m for m in scores.methods if scores.means(m)], scores.methods)
+        )
 
     caption = f"Measured {error} against {setting.lower()}, averaged over seeds. Controls are dashed."
-    return [Plot(f"error-{setting.lower().replace(' ', '-')}", caption, draw)] if datasets else []
+    return [Plot(f"error-{setting.lower().replace(' ', '-')}", caption, draw)] if points else []

@@ -1,8 +1,21 @@
-"""What the built-in methods' definitions tell the report: a role, and a name in published tables."""
+"""What the built-in methods' definitions tell the report: a role, a name, and a place in the tables."""
 
+from collections.abc import Iterable
+
+from timesurl import published
 from timesurl.shipped import method_definitions
 
 PUBLISHED_MARK = " (published)"
+TIMESURL = "timesurl"
+# The heading over each role's columns, in the tables' order.
+BANDS = {
+    "paper": "The paper's methods",
+    "own": "Your methods",
+    "ablation": "Ablations",
+    "published": "Not run here",
+    "addition": "Additions",
+    "control": "Controls",
+}
 
 
 def role(method: str) -> str:
@@ -11,8 +24,13 @@ def role(method: str) -> str:
 
 
 def display(method: str) -> str:
-    """Its name in the paper. A user's method keeps the name that the suite gave it."""
-    return _entry(method, "label") or method
+    """Its name in the paper. A user's method keeps its own, with a mark if a built-in one has that too."""
+    taken = any(entry.get("label") == method for entry in method_definitions().values())
+    return _entry(method, "label") or (f"{method} (own)" if taken else method)
+
+
+def built_in(label: str) -> str:
+    return next(name for name, entry in method_definitions().items() if entry.get("label") == label)
 
 
 def published_name(method: str) -> str:
@@ -22,6 +40,18 @@ def published_name(method: str) -> str:
 
 def removed_part(method: str) -> str:
     return _entry(method, "removes") or method
+
+
+def is_fixed(method: str) -> bool:
+    """Whether one score stands for every seed."""
+    return role(method) == "published" or bool(_entry(method, "deterministic"))
+
+
+def in_table_order(methods: Iterable[str], task: str) -> list[str]:
+    """By role, with the paper's methods in the order of its table. Otherwise the suite's order stays."""
+    roles, papers = list(BANDS), published.papers_methods(task)
+    places = {name: place for place, name in enumerate(papers)}
+    return sorted(methods, key=lambda m: (roles.index(role(m)), places.get(display(m), len(papers))))
 
 
 def _entry(method: str, key: str) -> str:

@@ -1,23 +1,33 @@
-"""report.html: one page that needs no other file, no network and no script."""
+"""report.html: one page that needs no other file and no network."""
 
 import struct
 from base64 import b64encode
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from hashlib import sha256
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from timesurl import published
-from timesurl.report import notes
-from timesurl.report.drawing import DPI, Section
-from timesurl.report.scores import STATUS_WORDS, count, unique
+from timesurl.report import claims, companions, notes
+from timesurl.report.drawing import DPI, Plot, Section
+from timesurl.report.methods import display
+from timesurl.report.scores import STATUS_WORDS, Scores, count, unique
+from timesurl.report.standings import standings
 from timesurl.results import CellResult, SuiteResults
 
 _PIXELS_PER_INCH = 100  # on the page, so that a figure's lettering is about the size of the text
 
 
-def render(results: SuiteResults, sections: list[Section], images: dict[str, bytes]) -> str:
-    """The page, given each plot's PNG by name."""
+def render(
+    results: SuiteResults,
+    tasks: dict[str, Scores],
+    sections: dict[str, Section],
+    figure2: list[Plot],
+    images: dict[str, bytes],
+) -> str:
+    """The page, given each task's scores and section, and each plot's PNG by name."""
     environment = Environment(
         loader=PackageLoader("timesurl.report", "templates"),
         autoescape=True,
@@ -26,10 +36,21 @@ def render(results: SuiteResults, sections: list[Section], images: dict[str, byt
         lstrip_blocks=True,
     )
     done = [cell for cell in results.cells if cell.status == "done"]
-    tasks = unique(cell.task for cell in results.cells)
+    judgements = claims.judge(tasks)
+    script = (files("timesurl.report") / "templates" / "page.js").read_text("utf-8")
+    environment.filters["display"] = display
     return environment.get_template("report.html").render(
         results=results,
+        tasks=tasks,
         sections=sections,
+        figure2=figure2,
+        judgements=judgements,
+        tally=claims.tally(judgements),
+        standings={name: found for name, scores in tasks.items() if (found := standings(scores))},
+        intervals=companions.INTERVALS,
+        reused=Counter(cell.origin for cell in done if cell.origin),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         images={name: _inline(png) for name, png in images.items()},
         statuses=Counter(STATUS_WORDS.get(cell.status, "done") for cell in results.cells),
         words=STATUS_WORDS,
@@ -76,7 +97,7 @@ def _provenance(results: SuiteResults) -> dict[str, str]:
         ),
         "Devices": ", ".join(unique(cell.device for cell in done if cell.device)),
         "Precision": ", ".join(unique(cell.precision for cell in done if cell.precision)),
-        "Sets that guided the defaults": ", ".join(results.tuning_sets),
+        "Sets used to tune the defaults": ", ".join(results.tuning_sets),
     }
     if done:
         seconds = sum(cell.seconds for cell in done)

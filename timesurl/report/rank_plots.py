@@ -1,6 +1,7 @@
 """Figures that compare methods: critical differences, pairs of methods, and accuracy against time."""
 
 from collections import defaultdict
+from dataclasses import replace
 from math import ceil
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -8,9 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from timesurl.report import drawing, stats
+from timesurl.report.comparisons import WHOLE, Comparison, compare, parts, whole, widest
 from timesurl.report.drawing import ACCENT, BLUE, GREY, INK, Plot
-from timesurl.report.methods import role
-from timesurl.report.scores import Comparison, Scores
+from timesurl.report.effects import effect, protagonists
+from timesurl.report.methods import TIMESURL, display, role
+from timesurl.report.scores import Scores, Unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,36 +22,42 @@ if TYPE_CHECKING:
 _ROW_INCHES = 0.21
 
 
-def by_group(stem: str, scores: Scores, comparisons: dict[str, list[Comparison]]) -> list[Plot]:
-    """A rank plot for each group's comparisons."""
-    return [
-        _critical_difference(f"{stem}-{group.lower()}{suffix}", scores, comparison)
-        for group, found in comparisons.items()
-        for suffix, comparison in zip(("", "-complete"), found, strict=False)
-        if len(comparison.methods) > 1
-    ]
+def by_archive(stem: str, scores: Scores) -> tuple[list[Plot], list[Plot]]:
+    """Each archive's rank plot on the most data sets; then its others, of the paper's methods and of all.
+
+    If no archive has enough data sets for a test, they are taken together.
+    """
+    scopes = parts(scores) if scores.task.kind == "labelled" and not scores.task.has_sources else {}
+    found = [_plots(f"{stem}-{key.lower()}", scores, key, units) for key, units in scopes.items()]
+    if not any(found):
+        found = [_plots(f"{stem}-{WHOLE}", scores, *whole(scores))]
+    return [plots[0] for plots in found if plots], [plot for plots in found for plot in plots[1:]]
 
 
-def _critical_difference(name: str, scores: Scores, comparison: Comparison) -> Plot:
-    fields = {"all methods": comparison.methods}
-    paper = [method for method in comparison.methods if role(method) == "paper"]
-    if 1 < len(paper) < len(comparison.methods):
-        fields = {"the paper's methods": paper, **fields}
+def _plots(name: str, scores: Scores, key: str, planned: list[Unit]) -> list[Plot]:
+    first = widest(scores, key, planned)
+    papers = [method for method in first.methods if role(method) == "paper"]
+    blocks = {"": first, "-paper": replace(first, methods=papers), "-everyone": compare(scores, key, planned)}
+    plots, drawn = [], []
+    for suffix, block in blocks.items():
+        size = len(block.methods)
+        if size > 2 and block.methods not in drawn and stats.can_separate(len(block.datasets), size):
+            drawn.append(block.methods)
+            plots.append(_critical_difference(name + suffix, scores, block))
+    return plots
 
+
+def _critical_difference(name: str, scores: Scores, block: Comparison) -> Plot:
     def draw(figure: "Figure") -> None:
-        grid = figure.subplots(len(fields), squeeze=False)[:, 0]
-        rows = [
-            _rank_diagram(
-                axes, f"{comparison.label}, {which}", methods, scores.array(methods, comparison.units)
-            )
-            for axes, (which, methods) in zip(grid, fields.items(), strict=True)
-        ]
-        grid[0].get_gridspec().set_height_ratios(rows)
-        longest = max(map(len, comparison.methods))
-        figure.set_size_inches(5.5 + 0.14 * longest, _ROW_INCHES * sum(rows) + 0.5 * len(rows))
+        # The tests need independent rows, so the settings of one data set are averaged.
+        by_dataset = [[unit for unit in block.units if unit[0] == dataset] for dataset in block.datasets]
+        values = np.array([scores.array(block.methods, units).mean(axis=0) for units in by_dataset])
+        rows = _rank_diagram(figure.subplots(), block.label, block.methods, values)
+        longest = max(len(display(method)) for method in block.methods)
+        figure.set_size_inches(4.5 + 0.14 * longest, _ROW_INCHES * rows + 0.5)
 
     caption = (
-        f"Average ranks by {scores.metric.label} on {comparison.label}; 1 is best. A bar joins methods that "
+        f"Average ranks by {scores.metric.label} on {block.label}; 1 is best. A bar joins methods that "
         "the tests cannot tell apart (Friedman, then pairwise Wilcoxon with Holm's correction, at 5 %)."
     )
     return Plot(name, caption, draw)
@@ -56,6 +65,8 @@ def _critical_difference(name: str, scores: Scores, comparison: Comparison) -> P
 
 def _rank_diagram(axes: "Axes", title: str, methods: list[str], values: np.ndarray) -> float:
     """Draw with the rank axis at height 0 and one unit per row of labels. Returns the height in rows."""
+    import seaborn as sns
+
     size, ranks = len(methods), stats.average_ranks(values)
     order = np.argsort(ranks, kind="stable").tolist()
     bars = stats.cliques(order, stats.different_pairs(values))
@@ -64,60 +75,51 @@ def _rank_diagram(axes: "Axes", title: str, methods: list[str], values: np.ndarr
     axes.vlines(range(1, size + 1), 0, -0.25, color=INK, linewidth=1)
     for rank in range(1, size + 1):
         axes.text(rank, -0.4, str(rank), ha="center", va="bottom")
+    colours = [ACCENT if method == TIMESURL or role(method) == "own" else INK for method in methods]
+    sns.scatterplot(x=ranks, y=np.zeros(size), c=colours, s=28, zorder=3, ax=axes)
     for place, index in enumerate(order):
         left = place < half
         edge, row = (1 - margin, top + place) if left else (size + margin, top + size - 1 - place)
-        colour = ACCENT if methods[index] == "timesurl" else INK
+        colour, name = colours[index], display(methods[index])
         axes.plot([ranks[index], ranks[index], edge], [0, row, row], color=colour, linewidth=0.8)
-        label = f"{methods[index]}  {ranks[index]:.2f} " if left else f" {ranks[index]:.2f}  {methods[index]}"
+        label = f"{name}  {ranks[index]:.2f} " if left else f" {ranks[index]:.2f}  {name}"
         axes.text(edge, row, label, ha="right" if left else "left", va="center", color=colour)
     for level, (first, last) in enumerate(bars):
         ends = [ranks[order[first]] - margin / 3, ranks[order[last]] + margin / 3]
         axes.plot(ends, [0.45 + 0.4 * level] * 2, color=BLUE, linewidth=3.5, solid_capstyle="butt")
-    test = "too few data sets to separate any pair"
-    if stats.can_separate(*values.shape):
-        test = f"Friedman p = {stats.friedman(values):.2g}"
     axes.set(xlim=(1 - margin, size + margin), ylim=(top + half - 0.3, -1.2), xticks=[], yticks=[])
-    axes.set_title(f"{title}\n{test}")
+    axes.set_title(f"{title} (Friedman p = {stats.friedman(values):.2g})")
     axes.set_axis_off()
     return top + half + 0.9
 
 
 def pairwise(scores: Scores) -> list[Plot]:
-    """The user's own method, or else TimesURL, against each of the others."""
-    methods = [method for method in scores.methods if scores.means(method)]
-    if not methods:
-        return []
-    hero = min(methods, key=lambda method: (role(method) != "own", method != "timesurl"))
-    shared = {
-        method: [unit for unit in scores.means(hero) if unit in scores.means(method)]
-        for method in methods
-        if method != hero
-    }
-    pairs = {method: scores.array([method, hero], units) for method, units in shared.items() if units}
+    """The user's first method, or else TimesURL, against each of the others."""
+    planned = scores.units(scores.datasets)
+    hero = next(iter(protagonists(scores)), "")
+    effects = {m: found for m in scores.methods if m != hero and (found := effect(scores, hero, m, planned))}
+    order = sorted(effects, key=lambda method: effects[method].gain)
 
     def draw(figure: "Figure") -> None:
-        low = max(0, min(values.min() for values in pairs.values()) - 0.03)
-        grid = drawing.panels(figure, len(pairs), 4, 2.6, 2.6)
-        for axes, (method, values) in zip(grid, pairs.items(), strict=True):
-            lead = values[:, 1] - values[:, 0]
-            colours = np.select([lead > 0, lead < 0], [ACCENT, BLUE], GREY).tolist()
-            axes.axline((1, 1), slope=1, color=GREY, linewidth=0.8)
-            axes.scatter(values[:, 0], values[:, 1], c=colours, s=18, alpha=0.8, linewidths=0, clip_on=False)
-            axes.set(
-                xlim=(low, 1.01),
-                ylim=(low, 1.01),
-                xlabel=method,
-                title=f"win / tie / loss: {stats.win_tie_loss(lead)}",
-            )
-            axes.locator_params(nbins=4)
-        figure.supylabel(hero, fontsize=9)
+        import seaborn as sns
+
+        [axes] = drawing.panels(figure, 1, 1, 7.5, 0.8 + 0.28 * len(order))
+        rows = [row for row, method in enumerate(order) for _ in effects[method].units]
+        gaps = [scores.means(hero)[u] - scores.means(m)[u] for m in order for u in effects[m].units]
+        jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(rows))
+        sns.scatterplot(x=gaps, y=rows + jitter, color=GREY, s=12, alpha=0.55, linewidth=0, ax=axes)
+        means = [effects[method].number.value for method in order]
+        halves = [effects[method].half or 0 for method in order]
+        axes.errorbar(means, range(len(order)), xerr=halves, fmt="o", color=ACCENT, markersize=4, zorder=3)
+        axes.axvline(0, color=INK, linewidth=0.8)
+        axes.set_yticks(range(len(order)), [f"{display(m)}  ({effects[m].record})" for m in order])
+        axes.set(ylim=(len(order) - 0.5, -0.5), xlabel=f"Accuracy of {display(hero)} minus the other's")
 
     caption = (
-        f"Accuracy of {hero} against each other method, a point per data set that both finished. "
-        "Its wins are red, above the diagonal."
+        f"{display(hero)} against each other method, with its wins / ties / losses. A grey point is a data "
+        "set that both finished, and red is the mean with its 95 % interval."
     )
-    return [Plot("pairwise", caption, draw)] if pairs else []
+    return [Plot("pairwise", caption, draw)] if effects else []
 
 
 def accuracy_against_time(scores: Scores) -> list[Plot]:
@@ -125,29 +127,43 @@ def accuracy_against_time(scores: Scores) -> list[Plot]:
     for cell in scores.cells:
         if cell.status == "done" and cell.seconds > 0:
             times[cell.method][cell.dataset].append(cell.seconds)
-    comparison = scores.compare("all", scores.datasets, list(times))
-    units = [unit for unit in comparison.units if all(unit[0] in times[m] for m in comparison.methods)]
-    if not times or not units or len(comparison.methods) < 2:
+    planned = scores.units(scores.datasets)
+    block = compare(scores, WHOLE, planned, list(times))
+    methods = block.methods
+    units = [unit for unit in block.units if all(unit[0] in times[method] for method in methods)]
+    if not times or not units or len(methods) < 2:
         return []
 
     def draw(figure: "Figure") -> None:
+        import seaborn as sns
+        from matplotlib.lines import Line2D
+
         [axes] = drawing.panels(figure, 1, 1, 5.2, 3.3)
-        handles = {}
-        for i, method in enumerate(comparison.methods):
-            handles[method] = axes.scatter(
-                fmean(fmean(times[method][dataset]) for dataset, _ in units),
-                fmean(scores.means(method)[unit] for unit in units),
-                color=drawing.line_style(method, scores.methods)["color"],
-                marker="osD^vPX"[i % 7],
-                s=50,
-            )
+        colours = drawing.colours(scores.methods)
+        markers = {method: "osD^vPX"[i % 7] for i, method in enumerate(methods)}
+        sns.scatterplot(
+            x=[fmean(fmean(times[method][dataset]) for dataset, _ in units) for method in methods],
+            y=[fmean(scores.means(method)[unit] for unit in units) for method in methods],
+            hue=methods,
+            style=methods,
+            palette=colours,
+            markers=markers,
+            s=60,
+            legend=False,
+            ax=axes,
+        )
         drawing.log_scale(axes, "x")
         axes.set(xlabel="Seconds per run, pretraining and evaluation", ylabel="Mean accuracy")
-        drawing.side_legend(figure, handles)
+        keys = {
+            display(m): Line2D([], [], color=colours[m], marker=markers[m], linestyle="") for m in methods
+        }
+        drawing.side_legend(figure, keys)
 
     devices = ", ".join(sorted({cell.device for cell in scores.cells if cell.device})) or "not recorded"
     caption = (
         f"Accuracy against compute time, both averaged over the {len(units)} of {len(scores.datasets)} data "
         f"sets that all these methods finished. Device: {devices}."
     )
+    if any(cell.origin for cell in scores.cells):
+        caption += " Reused runs were timed elsewhere."
     return [Plot("accuracy-time", caption, draw)]

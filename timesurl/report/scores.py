@@ -1,17 +1,16 @@
-"""One task's scores, indexed for the tables, and the choice of what can be compared with what."""
+"""One task's scores, indexed for the tables."""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
 
 from timesurl import published
-from timesurl.report.methods import PUBLISHED_MARK, published_name
-from timesurl.report.table import Number
+from timesurl.report.methods import PUBLISHED_MARK, in_table_order, published_name, role
+from timesurl.report.table import Entry, Number
 from timesurl.results import SuiteResults
 from timesurl.tasks.metrics import Metric
 from timesurl.tasks.table import TASKS, Task
@@ -19,7 +18,7 @@ from timesurl.tasks.table import TASKS, Task
 Unit = tuple[str, str]  # (data set, setting): what one score is about
 T = TypeVar("T")
 
-GROUPS = ("UCR", "UEA", "built-in", "own")
+GROUPS = ("UEA", "UCR", "built-in", "own")
 STATUS_WORDS = {
     "failed": "failed",
     "unavailable": "not available",
@@ -36,39 +35,26 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def common(finished: Mapping[str, Collection[T]], planned: Sequence[T]) -> tuple[list[str], list[T]]:
-    """The methods to compare, and the planned items that all of them finished.
-
-    Methods join from the most complete down, and one that would leave nothing in common stays out.
-    """
-    done = {method: {item for item in planned if item in items} for method, items in finished.items()}
-    shared, joined = set(planned), set()
-    for method in sorted(done, key=lambda method: -len(done[method])):
-        if shared & done[method]:
-            shared &= done[method]
-            joined.add(method)
-    return [m for m in finished if m in joined], [item for item in planned if joined and item in shared]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Methods that all have a score on every one of the units."""
-
-    key: str  # the group or data set
-    label: str  # the same, with how much of it is covered
-    methods: list[str]
-    units: list[Unit]
-    left_out: dict[str, str]  # method -> why
+def listing(names: Iterable[str], most: int = 6) -> str:
+    names = unique(names)
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 class Scores:
     def __init__(self, results: SuiteResults, task: Task) -> None:
         self.results, self.task = results, task
         self.cells = [cell for cell in results.cells if cell.task == task.name]
-        self.methods = unique(cell.method for cell in self.cells)
+        self.options = results.options.get(task.name, {})
+        # Whether these are scores of the paper's kind: on test data and, for forecasts, univariate.
+        self.as_published = not (self.options.get("multivariate") or self.options.get("validation"))
+        borrowed = [name + PUBLISHED_MARK for name in results.published if task.name == published.RANKED_TASK]
+        self.methods = in_table_order(
+            [*unique(cell.method for cell in self.cells), *(borrowed if self.as_published else ())], task.name
+        )
         self.datasets = unique(cell.dataset for cell in self.cells)
         self.metrics, self.metric = task.metrics, task.metrics[0]  # the first one ranks
-        self.options = results.options.get(task.name, {})
         # (method, metric) -> unit -> seed -> value
         self._values: dict[tuple[str, str], dict[Unit, dict[int, float]]] = defaultdict(dict)
         self._statuses: dict[tuple[str, str, str], set[str]] = defaultdict(set)
@@ -86,14 +72,11 @@ class Scores:
                     if value is not None and math.isfinite(value):
                         runs = self._values[cell.method, name].setdefault((cell.dataset, setting), {})
                         runs[cell.seed] = float(value)
-        self.borrowed = results.published if task.name == published.RANKED_TASK else []
-        for name in self.borrowed:
-            self.methods.append(name + PUBLISHED_MARK)
-            for metric in self.metrics:
-                values = self.reported(name, metric)
-                self._values[name + PUBLISHED_MARK, metric.name] = {
-                    unit: {0: values[unit]} for unit in values
-                }
+        # Every published column can be read like a method's scores, whether or not the tables show it.
+        for (name, metric), column in published.figures(task.name).items() if self.as_published else ():
+            self._values[name + PUBLISHED_MARK, metric] = {
+                unit: {0: value} for unit, value in column.items() if self.group(unit[0]) != "own"
+            }
         self._means = {
             key: {unit: fmean(runs.values()) for unit, runs in units.items()}
             for key, units in self._values.items()
@@ -117,16 +100,16 @@ class Scores:
         """Each unit's mean over the seeds that finished."""
         return self._means.get((method, (metric or self.metric).name), {})
 
-    def reported(self, name: str, metric: Metric | None = None) -> dict[Unit, float]:
-        """A published column, where it is about the same data: a user's file may share a built-in's name."""
-        if self.options.get("multivariate") or self.options.get("validation"):
-            return {}
-        column = published.figures(self.task.name).get((name, (metric or self.metric).name), {})
-        return {unit: value for unit, value in column.items() if self.group(unit[0]) != "own"}
+    def counterpart(self, method: str) -> str:
+        """The method that holds its published figures. A user's file under a built-in name has none."""
+        return published_name(method) + PUBLISHED_MARK
 
-    def counterpart(self, method: str, metric: Metric | None = None) -> dict[Unit, float]:
-        """The published figures of a method that was run."""
-        return self.reported(published_name(method), metric)
+    def shared(self, methods: Iterable[str], units: Iterable[Unit]) -> list[Unit]:
+        columns = [self.means(method) for method in methods]
+        return [unit for unit in units if all(unit in column for column in columns)]
+
+    def is_capped(self, method: str, units: Iterable[Unit]) -> bool:
+        return any((method, unit) in self._capped for unit in units)
 
     def summary(self, method: str, units: Sequence[Unit], metric: Metric | None = None) -> Number | None:
         """The mean over units, and its spread over the seeds that finished all of them."""
@@ -136,10 +119,11 @@ class Scores:
         seeds = sorted(set.intersection(*(set(runs[unit]) for unit in units)))
         by_seed = [fmean(runs[unit][seed] for unit in units) for seed in seeds]
         spread = float(np.std(by_seed, ddof=1)) if len(seeds) > 1 else None
-        capped = any((method, unit) in self._capped for unit in units)
-        return Number(
-            fmean(means[unit] for unit in units), spread, (metric or self.metric).digits, capped=capped
-        )
+        mean = fmean(means[unit] for unit in units)
+        return Number(mean, spread, (metric or self.metric).digits, capped=self.is_capped(method, units))
+
+    def entry(self, method: str, units: Sequence[Unit], metric: Metric | None = None) -> Entry:
+        return self.summary(method, units, metric) or self.why_missing(method, units)
 
     def seeds(self, method: str, units: Sequence[Unit]) -> str:
         counts = [len(self.runs(method)[unit]) for unit in units]
@@ -147,7 +131,7 @@ class Scores:
 
     def why_missing(self, method: str, units: Iterable[Unit]) -> str:
         """A word or two for a table's entry. The notes give the reasons in full."""
-        if method.endswith(PUBLISHED_MARK) and method.removesuffix(PUBLISHED_MARK) in self.borrowed:
+        if role(method) == "published":
             return "not published"
         statuses: set[str] = set()
         for dataset, setting in units:
@@ -165,39 +149,9 @@ class Scores:
             [[round(self.means(m)[u], digits) for m in methods] for u in units]
         )
 
-    def compare(self, key: str, datasets: Sequence[str], among: Sequence[str] = ()) -> Comparison:
-        planned, among = self.units(datasets), among or self.methods
-        methods, units = common({method: self.means(method) for method in among}, planned)
-        left_out = {method: self.why_missing(method, planned) for method in among if method not in methods}
-        return Comparison(key, self._label(key, len(units), len(planned)), methods, units, left_out)
 
-    def comparisons(self, key: str, datasets: Sequence[str]) -> list[Comparison]:
-        """All methods on what they share; then, if that covers more, the most complete ones on their own.
-
-        Without the second, one method with few results would hide most of the others' results.
-        """
-        units = self.units(datasets)
-        finished = {method: sum(unit in self.means(method) for unit in units) for method in self.methods}
-        most = max(finished[cell.method] for cell in self.cells)
-        everyone = self.compare(key, datasets)
-        complete = self.compare(key, datasets, [m for m in self.methods if finished[m] >= most])
-        return [everyone, complete] if len(complete.units) > len(everyone.units) else [everyone]
-
-    def by_group(self) -> dict[str, list[str]]:
-        groups = {group: [d for d in self.datasets if self.group(d) == group] for group in GROUPS}
-        return {group: datasets for group, datasets in groups.items() if datasets}
-
-    def comparisons_by_group(self) -> dict[str, list[Comparison]]:
-        return {group: self.comparisons(group, datasets) for group, datasets in self.by_group().items()}
-
-    def _label(self, key: str, covered: int, planned: int) -> str:
-        if self.task.setting:
-            noun = self.task.setting.split()[-1].lower()
-            share = "" if covered == planned else f"{covered} of "
-            return f"{key} ({share}{count(planned, noun)})" if covered else key
-        if self.task.kind != "labelled" and key in self.datasets:
-            return key
-        return f"{key} ({covered} of {count(published.ARCHIVE_SIZES.get(key, planned), 'set')})"
+def datasets_of(units: Iterable[Unit]) -> list[str]:
+    return unique(dataset for dataset, _ in units)
 
 
 def by_task(results: SuiteResults) -> dict[str, Scores]:

@@ -78,11 +78,14 @@ def win_tie_loss(differences: Sequence[float] | np.ndarray) -> str:
     return " / ".join(str((signs == sign).sum()) for sign in (1, 0, -1))
 
 
-def half_interval(differences: Sequence[float]) -> float | None:
-    """Half the width of the mean's 95 % t interval, if there are two values or more."""
-    if len(differences) < 2:
+def half_interval(differences: Sequence[float], alpha: float = ALPHA) -> float | None:
+    """Half the width of the mean's t interval, if the values can give one.
+
+    Equal values, which small test sets often give, count only if they are enough for a sign test.
+    """
+    count = len(differences)
+    if count < 2 or (np.ptp(differences) < 1e-9 and 2.0 ** (1 - count) > alpha):
         return None
     from scipy.special import stdtrit
 
-    count = len(differences)
-    return float(stdtrit(count - 1, 1 - ALPHA / 2) * np.std(differences, ddof=1) / count**0.5)
+    return float(stdtrit(count - 1, 1 - alpha / 2) * np.std(differences, ddof=1) / count**0.5)

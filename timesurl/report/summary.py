@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
-from timesurl.report.comparisons import Comparison, comparisons, parts, ranks, whole, widest
-from timesurl.report.methods import display, role
+from timesurl.report import claims
+from timesurl.report.comparisons import Comparison, by_part, comparisons, parts, ranks, whole
+from timesurl.report.methods import TIMESURL, display, role
 from timesurl.report.scores import Scores, by_task
+from timesurl.report.standings import standings
 from timesurl.results import SuiteResults
 
 _LEADERS = 3
@@ -29,11 +31,11 @@ def summaries(results: SuiteResults) -> list[Summary]:
     """One for each task and each method that has scores on data sets that it shares with the others."""
     found = []
     for scores in by_task(results).values():
-        by_part = {
+        each = {
             key: _by_method(scores, comparisons(scores, key, units)) for key, units in parts(scores).items()
         }
         for method, summary in _by_method(scores, comparisons(scores, *whole(scores))).items():
-            own = {key: part[method] for key, part in by_part.items() if method in part and len(by_part) > 1}
+            own = {key: part[method] for key, part in each.items() if method in part and len(each) > 1}
             found.append(replace(summary, parts=own))
     return found
 
@@ -59,22 +61,31 @@ def _by_method(scores: Scores, blocks: list[Comparison]) -> dict[str, Summary]:
 
 
 def headline(results: SuiteResults) -> list[str]:
-    """A line for each part of each table: the best means, then those of TimesURL and the user's methods."""
+    """The best means of each table; then where the user's methods rank, or else the verdicts on the paper."""
+    tasks = by_task(results)
     lines = [
-        _leaders(scores, block)
-        for scores in by_task(results).values()
-        for key, units in parts(scores).items()
-        if (block := widest(scores, key, units)).methods
+        _leaders(scores, block) for scores in tasks.values() for block in by_part(scores) if block.methods
     ]
-    return lines or ["No scores yet."]
+    places = [
+        f"{scores.task.title}, {one.data}: {one.method} ranks {one.place}; "
+        f"it beats {len(one.beats)} and loses to {len(one.loses_to)}"
+        for scores in tasks.values()
+        for one in standings(scores)[:_LEADERS]
+        if one.place
+    ]
+    if not places and (tally := claims.tally(claims.judge(tasks))):
+        lines.append(f"The paper's claims: {tally}")
+    return lines + places or ["No scores yet."]
 
 
 def _leaders(scores: Scores, block: Comparison) -> str:
     means = {method: number for method in block.methods if (number := scores.summary(method, block.units))}
     order = sorted(means, key=lambda method: -scores.metric.sign * means[method].value)
     own = [method for method in order if role(method) == "own"][:_LEADERS]
-    shown = [method for method in order if method in (*order[:_LEADERS], *own, "timesurl")]
+    shown = [method for method in order if method in (*order[:_LEADERS], *own, TIMESURL)]
     listed = ", ".join(f"{display(method)} {means[method].text}" for method in shown)
     rest = f" ({len(order) - len(shown)} more in the table)" if len(shown) < len(order) else ""
     kind = ", validation" if scores.options.get("validation") else ""
+    if scores.results.overrides.keys() & set(shown):
+        kind += ", changed settings"
     return f"{scores.task.title}, {block.label}{kind}, {scores.metric.label}: {listed}{rest}"

@@ -1,21 +1,16 @@
-"""A table, and its CSV, Markdown and LaTeX forms. Every string in it is treated as plain text."""
+"""A table, and its CSV and Markdown forms. Every string in it is treated as plain text."""
 
 import csv
 import io
 import re
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import product
-from math import ceil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from timesurl.files import spreadsheet_text
 
-CAPPED_MARK = "†"
-CAPPED_NOTE = (
-    f"{CAPPED_MARK} A cap on training steps kept this run, or a run in this mean, below the method's "
-    "published budget."
-)
+CAPPED_MARK, ELSEWHERE_MARK = "†", "‡"
+_MOST_BRIEFS = 3
 
 
 @dataclass(frozen=True)
@@ -25,6 +20,7 @@ class Number:
     digits: int = 3
     signed: bool = False
     best: bool = False
+    papers_best: bool = False  # the best of the paper's methods, where another method is better
     capped: bool = False
 
     @property
@@ -39,49 +35,119 @@ class Number:
     def spread_text(self) -> str:
         return "" if self.spread is None else f"{self.spread:.{self.digits}f}"
 
+    def minus(self, other: "Number") -> "Number":
+        """The difference of the two as they are shown, so that a row adds up."""
+        gap = round(self.value, self.digits) - round(other.value, self.digits)
+        return Number(gap, digits=self.digits, signed=True)
+
 
 Entry = Number | str
 Row = dict[str, Entry]
+
+
+def without_spread(entry: Entry) -> Entry:
+    return replace(entry, spread=None) if isinstance(entry, Number) else entry
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    part: str = ""  # tells apart neighbours with one name, such as a method's MSE and MAE
+    band: str = ""  # a heading over several names, such as "Controls"
+    apart: bool = False  # whether it is to the right of the paper's columns
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.part}".strip()
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    first: int
+    span: int
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    brief: str = ""  # its short form, if it matters enough to be printed under a table in a paper
+    rank: int = 9  # the lowest come first
 
 
 @dataclass
 class Table:
     name: str  # the stem of its files
     title: str
-    columns: list[str]
-    blocks: list[list[list[Entry]]]  # runs of rows that share their first entry
+    columns: list[Column]
+    blocks: list[list[list[Entry]]]  # runs of rows between rules
+    heads: int = 1  # how many columns name the row
+    legend: str = ""  # how to read it, after the title
+    number: str = ""  # in the paper, such as "Table 1"
     findings: list[str] = field(default_factory=list)  # what the numbers say
-    notes: list[str] = field(default_factory=list)  # how to read them
-    appendix: bool = False  # folded away on the page
-    heads: int = 0  # with a column per method: how many columns come before those
+    notes: list[Note] = field(default_factory=list)
+    datasets: list[str] = field(default_factory=list)  # those that it is about, unless it is about all
+    elsewhere: set[str] = field(default_factory=set)  # the names of methods that another run measured
 
     @property
     def rows(self) -> list[list[Entry]]:
         return [row for block in self.blocks for row in block]
 
     @property
-    def right_aligned(self) -> list[bool]:
-        """Columns of numbers, unless they have spreads: a number without one would then be out of line."""
+    def full_title(self) -> str:
+        return f"{self.number}. {self.title}" if self.number else self.title
+
+    @property
+    def numeric(self) -> list[bool]:
         rows = self.rows
-        columns = [[row[i] for row in rows] for i in range(len(self.columns))]
-        spreads = [{entry.spread for entry in column if isinstance(entry, Number)} for column in columns]
-        return [found == {None} for found in spreads]
+        return [
+            bool(column.band or column.part) or any(isinstance(row[i], Number) for row in rows)
+            for i, column in enumerate(self.columns)
+        ]
 
     @property
     def footnotes(self) -> list[str]:
-        marked = any(isinstance(entry, Number) and entry.capped for row in self.rows for entry in row)
-        return [CAPPED_NOTE, *self.notes] if marked else self.notes
+        return [note.text for note in sorted(self.notes, key=lambda note: note.rank)]
+
+    @property
+    def briefs(self) -> list[str]:
+        ranked = sorted(self.notes, key=lambda note: note.rank)
+        return [note.brief for note in ranked if note.brief][:_MOST_BRIEFS]
 
     @property
     def remarks(self) -> list[str]:
-        return self.findings + self.footnotes
+        return [*filter(None, [self.legend]), *self.findings, *self.footnotes]
+
+    def marked(self, name: str) -> str:
+        return name + ELSEWHERE_MARK * (name in self.elsewhere)
+
+    def headings(self, chosen: Sequence[int] = ()) -> list[list[Heading]]:
+        """The rows of the head over the chosen columns: bands, names and parts, as far as there are any."""
+        columns = [self.columns[i] for i in chosen] or self.columns
+        two_rows = any(column.part for column in columns)
+        paths = [
+            (c.band, "", c.name) if two_rows and not c.part else (c.band, self.marked(c.name), c.part)
+            for c in columns
+        ]
+        rows = []
+        for level in range(3):
+            keys = [path[: level + 1] for path in paths]
+            runs = groupby(range(len(keys)), keys.__getitem__)
+            rows.append([Heading(key[-1], places[0], len(places)) for key, run in runs if (places := [*run])])
+        return [row for row in rows if any(heading.text for heading in row)]
+
+    @property
+    def ruled(self) -> list[int]:
+        """The columns that have a rule to their left, because the paper's methods end there."""
+        apart = [column.apart for column in self.columns]
+        return [i for i in range(self.heads + 1, len(apart)) if apart[i] and not apart[i - 1]]
 
 
-def from_records(name: str, title: str, columns: list[str], blocks: list[list[Row]]) -> Table:
+def from_records(name: str, title: str, columns: list[str], blocks: list[list[Row]], heads: int = 2) -> Table:
     """A table from rows keyed by column, without the columns that no row fills."""
     used = [column for column in columns if any(row.get(column) for block in blocks for row in block)]
     rows = [[[row.get(column, "") for column in used] for row in block] for block in blocks if block]
-    return Table(name, title, used or columns, rows)
+    return Table(name, title, [Column(column) for column in used or columns], rows, heads)
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
@@ -95,7 +161,7 @@ def to_csv(table: Table) -> str:
     """Numbers stay numbers, with spreads and marks in columns of their own. The first row has the notes."""
     rows = table.rows
     columns: list[list[object]] = []
-    for i, name in enumerate(table.columns):
+    for i, name in enumerate(column.title for column in table.columns):
         entries = [row[i] for row in rows]
         columns.append([name, *(_rounded(e.value) if isinstance(e, Number) else e for e in entries)])
         spreads = [e.spread if isinstance(e, Number) else None for e in entries]
@@ -103,7 +169,7 @@ def to_csv(table: Table) -> str:
             columns.append([f"{name} sd", *("" if s is None else _rounded(s) for s in spreads)])
         if any(marks := [e.mark if isinstance(e, Number) else "" for e in entries]):
             columns.append([f"{name} capped", *marks])
-    columns.append(["Notes", _one_line(" ".join(table.remarks)), *[""] * len(rows)])
+    columns.append(["Notes", one_line(" ".join(table.remarks)), *[""] * len(rows)])
     return csv_text(zip(*columns, strict=False))
 
 
@@ -111,88 +177,30 @@ def _rounded(value: float) -> float:
     return round(value, 6)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
 
 
 def _markdown(entry: Entry) -> str:
     if isinstance(entry, str):
-        return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", _one_line(entry))
-    text = (f"**{entry.text}**" if entry.best else entry.text) + entry.mark
+        return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", one_line(entry))
+    form = "**{}**" if entry.best else "<ins>{}</ins>" if entry.papers_best else "{}"
+    text = form.format(entry.text) + entry.mark
     return text if entry.spread is None else f"{text} ± {entry.spread_text}"
 
 
+def without_repeats(block: list[list[Entry]]) -> list[list[Entry]]:
+    """The rows, with their first entry only where it changes."""
+    return [["" if i and row[0] == block[i - 1][0] else row[0], *row[1:]] for i, row in enumerate(block)]
+
+
 def to_markdown(table: Table) -> str:
-    rows: list[Sequence[Entry]] = [table.columns, *table.rows]
-    header, *body = (f"| {' | '.join(map(_markdown, row))} |" for row in rows)
-    rule = "|" + "".join("---:|" if right else "---|" for right in table.right_aligned)
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    names = [_markdown(replace(c, name=table.marked(c.name)).title) for c in table.columns]
+    header = line(f"*{name}*" if c.apart else name for name, c in zip(names, table.columns, strict=True))
+    rule = "|" + "".join("---:|" if numeric else "---|" for numeric in table.numeric)
+    body = [line(_markdown(table.marked(e) if isinstance(e, str) else e) for e in row) for row in table.rows]
     remarks = [f"- {_markdown(remark)}" for remark in table.remarks]
-    return "\n".join([f"**{_markdown(table.title)}**", "", header, rule, *body, "", *remarks, ""])
-
-
-_LATEX_ESCAPES = str.maketrans(
-    {
-        **{char: f"\\{char}" for char in "#$%&_{}"},
-        # The \\ that ends a row would take a following [ or * as its argument.
-        **{char: f"{{{char}}}" for char in "[]*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-        "`": r"\`{}",
-        "±": r"$\pm$",
-        CAPPED_MARK: r"\textsuperscript{\dag}",
-    }
-)
-_LATEX_ROWS_PER_PAGE = 36
-_LATEX_METHODS_PER_PART = 5
-
-
-def _latex(entry: Entry) -> str:
-    if isinstance(entry, str):
-        return re.sub(r"-(?=-)", "-{}", _one_line(entry).translate(_LATEX_ESCAPES))
-    text = rf"\textbf{{{entry.text}}}" if entry.best else f"${entry.text}$"
-    text += _latex(entry.mark)
-    return text if entry.spread is None else rf"{text}\,{{\scriptsize$\pm${entry.spread_text}}}"
-
-
-def _latex_parts(table: Table) -> Iterator[list[int]]:
-    """The columns of each tabular. A table with a column per method is cut up, to stay legible."""
-    if not table.heads:
-        yield list(range(len(table.columns)))
-        return
-    methods = range(table.heads, len(table.columns))
-    width = ceil(len(methods) / ceil(len(methods) / _LATEX_METHODS_PER_PART))
-    for start in range(0, len(methods), width):
-        yield [*range(table.heads), *methods[start : start + width]]
-
-
-def _latex_heading(text: str, align: str) -> str:
-    lines = textwrap.wrap(_one_line(text), 11, break_long_words=False)
-    return rf"\shortstack[{align}]{{" + r"\\".join(map(_latex, lines)) + r"\strut}"
-
-
-def to_latex(table: Table) -> str:
-    """Page-sized tabulars, shrunk to the line's width. Unlike a longtable, these fit a two-column paper."""
-    rows = [(i == 0, row) for block in table.blocks for i, row in enumerate(block)]
-    aligns = ["r" if right else "l" for right in table.right_aligned]
-    lines = [r"% Needs \usepackage{booktabs,graphicx}", r"\begin{center}\setlength{\tabcolsep}{4pt}"]
-    title = _latex(table.title)
-    for columns, start in product(_latex_parts(table), range(0, len(rows), _LATEX_ROWS_PER_PAGE)):
-        lines += [
-            rf"\textbf{{{title}}}\par\nopagebreak\smallskip",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join(aligns[i] for i in columns)}}}",
-            r"\toprule",
-            " & ".join(_latex_heading(table.columns[i], aligns[i]) for i in columns) + r" \\",
-        ]
-        for place, (opens, row) in enumerate(rows[start : start + _LATEX_ROWS_PER_PAGE]):
-            head = rf"\midrule {_latex(row[0])}" if opens or place == 0 else ""
-            lines.append(" & ".join([head, *(_latex(row[i]) for i in columns[1:])]) + r" \\")
-        lines += [r"\bottomrule", r"\end{tabular}}\par\medskip"]
-        title = f"{_latex(table.title)} (continued)"
-    remarks = [rf"\noindent {_latex(remark)}\par" for remark in table.remarks]
-    return "\n".join([*lines, r"\end{center}", r"{\footnotesize\raggedright", *remarks, "}", ""])
+    return "\n".join([f"**{_markdown(table.full_title)}**", "", header, rule, *body, "", *remarks, ""])
