@@ -1,12 +1,15 @@
 """Made-up suite results for the report's tests."""
 
+from statistics import fmean
+
 import numpy as np
 
+from timesurl import published
 from timesurl.results import CellResult, SuiteResults
 from timesurl.tasks.table import TASKS
 
 AWKWARD = ['=my "net" <b>_50%|$(x)$', "_[a]* #1 & {b}\\ ~^`'"]
-UCR = ["Adiac", "ArrowHead", "Beef", "CBF", "Coffee", "ECG200", "GunPoint", "MoteStrain", "Wine", "PLAID"]
+UCR = ["Adiac", "ArrowHead", "Beef", "CBF", "Coffee", "ECG200", "GunPoint", "MoteStrain", "Wine", "Car"]
 UEA = ["BasicMotions", "ERing", "Libras"]
 GROUPS = {
     **dict.fromkeys(UCR, "UCR"),
@@ -30,6 +33,18 @@ def done(task, dataset, method, metrics, seed=0, **fields):
 
 def accuracy(dataset, method, value, seed=0, task="classification", source="", **fields):
     return done(task, dataset, method, {source: {"accuracy": value}}, seed, source=source, **fields)
+
+
+def grid(scores, datasets=("Beef", "Coffee"), **fields):
+    return [
+        accuracy(dataset, method, value, **fields)
+        for method, values in scores.items()
+        for dataset, value in zip(datasets, values, strict=False)
+    ]
+
+
+def reported(method, datasets):
+    return fmean(published.figures("classification")[method, "accuracy"][name, ""] for name in datasets)
 
 
 def errors(by_setting):
@@ -64,7 +79,14 @@ def _classification(rng):
             for seed in [0] if method == "dtw" else [0, 1]:
                 value = level + rng.uniform(-0.05, 0.05)
                 yield accuracy(
-                    dataset, method, value, seed, seconds=40 / 3**i, device="cpu", params={"depth": i}
+                    dataset,
+                    method,
+                    value,
+                    seed,
+                    seconds=40 / 3**i,
+                    device="cpu",
+                    params={"depth": i},
+                    origin=AWKWARD[0] * (method == "dtw"),
                 )
         yield CellResult("classification", dataset, "tnc", 0, "failed", "The loss is <nan> at step 3.")
     for dataset in UEA:

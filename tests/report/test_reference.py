@@ -2,7 +2,8 @@
 
 from timesurl.bench.planner import make_plan
 from timesurl.bench.settings import Settings
-from timesurl.report.build import sections
+from timesurl.report.build import section
+from timesurl.report.scores import by_task
 from timesurl.report.table import to_markdown
 from timesurl.results import SuiteResults
 from timesurl.shipped import WORKFLOW_ROOT
@@ -20,6 +21,6 @@ def test_every_planned_cell_has_a_score():
 
 
 def test_the_tables_are_those_of_the_records():
-    found = sections(SuiteResults.read(FOLDER / "results.jsonl"))
-    rebuilt = {table.name: to_markdown(table) for section in found for table in section.tables}
+    found = map(section, by_task(SuiteResults.read(FOLDER / "results.jsonl")).values())
+    rebuilt = {table.name: to_markdown(table) for one in found for table in one.tables}
     assert rebuilt == {path.stem: path.read_bytes().decode() for path in FOLDER.glob("tables/*.md")}

@@ -6,19 +6,33 @@ from dataclasses import replace
 from statistics import fmean, stdev
 
 import pytest
-from scipy import stats
 
-from tests.report.synthetic import YAHOO_REASON, accuracy, detection, done, errors, suite
+from tests.report.synthetic import (
+    UCR,
+    UEA,
+    YAHOO_REASON,
+    accuracy,
+    detection,
+    done,
+    errors,
+    everything,
+    grid,
+    reported,
+    suite,
+)
 from timesurl import published
-from timesurl.report.build import sections
-from timesurl.report.table import CAPPED_NOTE, to_csv, to_latex, to_markdown
+from timesurl.report.build import section
+from timesurl.report.latex import to_latex
+from timesurl.report.scores import by_task
+from timesurl.report.table import to_csv, to_markdown
 from timesurl.results import CellResult
 from timesurl.tasks.metrics import Metric
 from timesurl.tasks.table import TASKS
 
 
 def tables(cells, **fields):
-    return {table.name: table for section in sections(suite(cells, **fields)) for table in section.tables}
+    sections = map(section, by_task(suite(cells, **fields)).values())
+    return {table.name: table for one in sections for table in one.tables}
 
 
 def rows(table, *keys):
@@ -31,94 +45,123 @@ def numbers(row, *columns):
     return pytest.approx([float(row[column]) for column in columns], abs=1e-6)
 
 
-def grid(scores, datasets=("Beef", "Coffee"), **fields):
-    return [
-        accuracy(dataset, method, value, **fields)
-        for method, values in scores.items()
-        for dataset, value in zip(datasets, values, strict=False)
+def lines(table):
+    return [line for line in to_markdown(table).splitlines() if line.startswith("| ")]
+
+
+def test_table1_has_the_papers_four_rows_with_the_other_methods_apart():
+    scores = {"minirocket": [0.9, 0.7], "dtw": [0.7, 0.7], "mine": [0.1, 0.2], "timesurl": [0.8, 0.65]}
+    table = tables(grid(scores) + grid({m: values[:1] for m, values in scores.items()}, ["ERing"]))["table1"]
+    assert lines(table) == [
+        "| Data | Metric | TimesURL | DTW | *mine* | *MiniRocket* |",
+        "| 1 of 30 UEA data sets | Avg. ACC | <ins>0.800</ins> | 0.700 | 0.100 | **0.900** |",
+        "| 1 of 30 UEA data sets | Avg. Rank | <ins>2.00</ins> | 3.00 | 4.00 | **1.00** |",
+        "| 2 of 128 UCR data sets | Avg. ACC | <ins>0.725</ins> | 0.700 | 0.150 | **0.800** |",
+        "| 2 of 128 UCR data sets | Avg. Rank | 2.50 | <ins>2.25</ins> | 4.00 | **1.25** |",
     ]
-
-
-def reported(method, datasets):
-    return fmean(published.figures("classification")[method, "accuracy"][name, ""] for name in datasets)
+    assert [one.text for one in table.headings()[0]] == [
+        "",
+        "The paper's methods",
+        "Your methods",
+        "Controls",
+    ]
+    assert table.ruled == [4]
 
 
 def test_means_spreads_and_both_ranks():
     cells = grid({"timesurl": [0.8, 0.6], "dtw": [0.7, 0.7], "minirocket": [0.9, 0.7]})
-    table = tables(cells + grid({"timesurl": [0.9, 0.8]}, seed=1))["table1"]
-    found = rows(table, "Method")
+    found = rows(tables(cells + grid({"timesurl": [0.9, 0.8]}, seed=1))["table1-summary"], "Method")
     columns = "Accuracy", "Accuracy sd", "Rank (paper)", "Rank (all)"
-    assert numbers(found["timesurl"], *columns) == [0.775, stdev([0.7, 0.85]), 1.25, 2]
-    assert numbers(found["dtw"], "Rank (paper)", "Rank (all)") == [1.75, 2.5]
-    assert (found["minirocket"]["Rank (paper)"], found["dtw"]["Accuracy sd"]) == ("", "")
-    assert found["dtw"]["Data"] == "UCR (2 of 128 sets)"
-    assert table.findings[0] == (
-        "The control minirocket beats the measured timesurl. "
-        "Accuracy on UCR (2 of 128 sets), 0.800 against 0.775."
-    )
+    assert numbers(found["TimesURL"], *columns) == [0.775, stdev([0.7, 0.85]), 1.25, 2]
+    assert numbers(found["DTW"], "Rank (paper)", "Rank (all)") == [1.75, 2.5]
+    assert (found["MiniRocket"]["Rank (paper)"], found["DTW"]["Accuracy sd"]) == ("", "")
 
 
-def test_published_means_cover_the_same_sets_and_dtw_uses_tsml():
+def test_a_control_beats_only_with_an_interval():
+    scores = {"timesurl": [0.5, 0.6, 0.7], "untrained": [0.6, 0.55, 0.8], "minirocket": [0.6, 0.71, 0.79]}
+    found = tables(grid(scores, UCR))
+    assert found["table1"].findings == [
+        "On 3 of 128 UCR data sets, the control MiniRocket (+0.100 [+0.075, +0.125]) "
+        "beats TimesURL in Accuracy."
+    ]
+    results = {name: row["Result"] for name, row in rows(found["table1-paired"], "Against").items()}
+    assert results == {"Untrained": "unclear", "MiniRocket": "loses"}
+
+
+def test_measured_and_reported_cover_the_same_sets_and_dtw_uses_tsml():
     cells = grid({"timesurl": [0.9, 0.5, 0.4], "dtw": [0.8, 0.6, 0.3]}, ["ERing", "Beef", "PLAID"])
-    found = rows(tables(cells)["table1"], "Data", "Method")
-    pooled = rows(tables(cells)["table1-datasets"], "Data", "Metric")
-    assert pooled["Mean of this suite (3 of 3 sets)", "Accuracy"]["timesurl"] == "0.6"
+    found = rows(tables(cells)["table1-published"], "Data", "Method")
     mean = reported("TimesURL", ["Beef", "PLAID"])
-    assert numbers(found["UCR (2 of 128 sets)", "timesurl"], "Published", "Difference") == [mean, 0.45 - mean]
-    assert float(found["UEA (1 of 30 sets)", "dtw"]["Published"]) == pytest.approx(0.915, abs=5e-4)
-    partly = found["UCR (2 of 128 sets)", "dtw"]
-    assert partly["Published for"] == "1 of 2"
-    assert numbers(partly, "Difference") == [0.6 - reported("1NN-DTW (tsml)", ["Beef"])]
+    assert numbers(found["2 of 128 UCR data sets", "TimesURL"], "Measured", "Reported") == [0.45, mean]
+    assert float(found["1 of 30 UEA data sets", "DTW"]["Reported"]) == pytest.approx(0.915, abs=5e-4)
+    assert numbers(found["1 of 128 UCR data sets", "DTW"], "Measured", "Difference") == [0.6, 0.6 - 0.633]
+    each = rows(tables(cells)["table1-published-datasets"], "Data")
+    assert (each["PLAID"]["DTW measured"], each["PLAID"]["DTW reported"]) == ("0.3", "")
 
 
-def test_own_data_under_an_archive_name_gets_no_published_figure():
-    table = tables(grid({"timesurl": [0.5]}), groups={"Beef": "own"})["table1"]
-    assert "Published" not in table.columns
+def test_every_difference_is_that_of_the_figures_beside_it():
+    found = tables(everything().cells)
+    pairs = [row[-3:] for name in ("table1-published", "table3-published") for row in found[name].rows]
+    full = found["table5"].rows[0][1]
+    pairs += [(mean, full, change) for _, mean, change in found["table5"].rows[1:]]
+    pairs += zip(*(row[2:] for row in found["transfer"].rows), strict=True)
+    shown = [[float(entry.text) for entry in three] for three in pairs if three[2]]
+    assert len(shown) > 15 and all(a - b == pytest.approx(gap, abs=1e-9) for a, b, gap in shown)
 
 
-def test_holes_shrink_the_comparison_but_never_empty_it():
+@pytest.mark.parametrize(
+    "fields", [{"groups": {"Beef": "own"}}, {"options": {"classification": {"validation": True}}}]
+)
+def test_own_data_and_validation_scores_meet_no_published_figure(fields):
+    found = tables(grid({"timesurl": [0.5]}), published=["TS2Vec"], **fields)
+    assert not any("published" in name for name in found)
+    assert not any(reported_ in to_csv(found["table1"]) for reported_ in ("0.7", "Avg. Rank"))
+    assert found["table1"].title.endswith("(validation scores)") == ("options" in fields)
+
+
+def test_a_method_with_few_sets_moves_to_the_companion():
     cells = [
         *grid({"timesurl": [0.8, 0.6], "tnc": [0.5]}),
         CellResult("classification", "Coffee", "tnc", 0, "pending"),
-        *(
-            CellResult("classification", name, "tst", 0, "failed", "No memory.")
-            for name in ("Beef", "Coffee")
-        ),
+        CellResult("classification", "Beef", "tst", 0, "failed", "No memory."),
     ]
-    table = tables(cells)["table1"]
-    assert {key: row["Accuracy"] for key, row in rows(table, "Data", "Method").items()} == {
-        ("UCR (1 of 128 sets)", "timesurl"): "0.8",
-        ("UCR (1 of 128 sets)", "tnc"): "0.5",
-        ("UCR (1 of 128 sets)", "tst"): "failed",
-        ("UCR (2 of 128 sets)", "timesurl"): "0.7",
+    found = tables(cells)
+    assert lines(found["table1"])[1:] == ["| 2 of 128 UCR data sets | Avg. ACC | 0.700 | (1 set) | failed |"]
+    assert {key: row["Accuracy"] for key, row in rows(found["table1-summary"], "Data", "Method").items()} == {
+        ("2 of 128 UCR data sets", "TimesURL"): "0.7",
+        ("1 of 128 UCR data sets", "TimesURL"): "0.8",
+        ("1 of 128 UCR data sets", "TNC"): "0.5",
     }
-    assert "Failed: tst on Beef, Coffee (2 runs). No memory." in table.notes
+    assert "Failed: TST on Beef (1 run). No memory." in found["table1"].footnotes
+    assert "1 of 128 UCR data sets: Beef." in found["table1-summary"].footnotes
+
+
+def test_one_failure_costs_the_table_a_set_and_not_a_method():
+    table = tables(grid({"timesurl": [0.8] * 9 + [0], "tst": [0.5] * 9}, UCR))["table1"]
+    assert lines(table)[1] == "| 9 of 128 UCR data sets | Avg. ACC | **0.800** | 0.500 |"
 
 
 def test_methods_with_nothing_in_common_still_give_a_table():
-    cells = [accuracy("Beef", "timesurl", 0.8), accuracy("Coffee", "tnc", 0.5)]
-    cells += [CellResult("classification", "Beef", "tnc", 0, "pending")]
-    found = rows(tables(cells)["table1"], "Method")
-    assert (found["timesurl"]["Accuracy"], found["tnc"]["Accuracy"]) == ("0.8", "pending")
+    found = tables([accuracy("Beef", "timesurl", 0.8), accuracy("Coffee", "tnc", 0.5)])
+    assert lines(found["table1"])[1] == "| 1 of 128 UCR data sets | Avg. ACC | 0.800 | (1 set) |"
 
 
 def test_published_methods_are_marked_and_tie_at_their_precision():
     exact = reported("TimesURL", ["Beef"]) - 0.0003
-    found = rows(tables(grid({"mine": [exact]}), published=["TimesURL", "MOMENT"])["table1"], "Method")
-    assert found["mine"]["Rank (all)"] == found["TimesURL (published)"]["Rank (all)"] == "1.5"
-    assert found["MOMENT (published)"]["Accuracy"] == "not published"
+    found = rows(tables(grid({"mine": [exact]}), published=["TimesURL", "MOMENT"])["table1"], "Metric")
+    assert found["Avg. Rank"]["mine"] == found["Avg. Rank"]["TimesURL (published)"] == "1.5"
+    assert found["Avg. ACC"]["MOMENT (published)"] == "not published"
 
 
-def test_each_block_names_its_sets_and_the_untuned_ones_stand_apart():
+def test_an_own_method_is_not_taken_for_the_built_in_one_of_its_name():
+    assert lines(tables(grid({"dtw": [0.5], "DTW": [0.6]}))["table1"])[0].endswith("| DTW | *DTW (own)* |")
+
+
+def test_the_sets_that_were_not_used_for_tuning_stand_apart():
     cells = grid({"timesurl": [0.9, 0.5, 0.4, 0.1], "tnc": [0.8]}, ["Wine", "Beef", "ERing", "Libras"])
-    table = tables(cells, tuning_sets=["Wine", "Libras"])["table1"]
-    found = rows(table, "Data", "Method")
-    assert next(iter(found)) == ("UCR (2 of 128 sets)", "timesurl")
-    assert {key[1]: row["Accuracy"] for key, row in found.items() if "tuning" in key[0]} == {
-        "timesurl": "0.45"
-    }
-    assert "The sets of UCR (1 of 128 sets): Wine." in table.notes
-    assert "The sets of Not used for tuning (2 of 2 sets): Beef, ERing." in table.notes
+    found = rows(tables(cells, tuning_sets=["Wine", "Libras"])["table1-summary"], "Data", "Method")
+    held_out = {key: row["Accuracy"] for key, row in found.items() if "tuning" in key[0]}
+    assert held_out == {("2 data sets not used for tuning", "TimesURL"): "0.45"}
 
 
 def test_overrides_and_tuning_sets_are_stated_only_where_they_apply():
@@ -126,30 +169,50 @@ def test_overrides_and_tuning_sets_are_stated_only_where_they_apply():
     found = tables(cells, overrides={"ts2vec": {"n_steps": 50}}, tuning_sets=["Beef", "Wine"])
     for name, table in found.items():
         text = to_csv(table)
-        assert ("ts2vec with n_steps=50" in text) == ("check: Beef." in text) == name.startswith("table1")
+        assert ("TS2Vec with n_steps=50" in text) == ("check: Beef." in text) == name.startswith("table1")
 
 
-def test_ablation_changes_are_paired_and_put_in_words():
-    datasets, full = ["BasicMotions", "ERing", "Libras"], [0.9, 0.5, 0.7]
-    variants = {
-        "timesurl-no-mixing": [0.9, 0.52, 0.69],
-        "timesurl-no-universum": [0.8, 0.41, 0.59],
-        "timesurl-no-reconstruction": [0.8, 0.52, 0.7],
-    }
-    cells = grid({"timesurl": full, **variants}, datasets, task="ablation")
-    unpaired = grid({"timesurl": [0.1, 0.1, 0.1]}, datasets, task="ablation", seed=1)
-    table = tables(cells + unpaired)["table5"]
-    found = rows(table, "Method")
-    assert [found[method]["Removal"] for method in variants] == ["does not hurt", "hurts", "unclear"]
-    low, high = stats.ttest_rel(variants["timesurl-no-universum"], full).confidence_interval()
-    assert found["timesurl-no-universum"]["95 % interval"] == f"[{low:+.3f}, {high:+.3f}]"
-    assert numbers(found["timesurl-no-universum"], "Change", "Published (30 UEA)") == [-0.1, 0.716]
-    assert "removing frequency mixing does not hurt" in table.findings[0]
+def test_methods_measured_elsewhere_are_marked():
+    cells = grid({"mine": [0.9, 0.8], "tnc": [0.5]}) + grid({"dtw": [0.7, 0.6]}, origin="reference")
+    found = tables([*cells, accuracy("Coffee", "tnc", 0.5, origin="kim/results.jsonl")])
+    assert lines(found["table1"])[0] == "| Data | Metric | TNC‡ | DTW‡ | *mine* |"
+    assert "| DTW‡ | paper |" in to_markdown(found["table1-summary"])
+    assert r"DTW\textsuperscript{\ddag}" in to_latex(found["table1"])
+    note = rows(found["table1"], "Metric")["Avg. ACC"]["Notes"]
+    assert "from reference: DTW; from kim/results.jsonl: TNC (1 of 2 runs)." in note
 
 
-def test_one_run_proves_no_harm():
-    cells = grid({"timesurl": [0.9], "timesurl-no-mixing": [0.1]}, task="ablation")
-    assert rows(tables(cells)["table5"], "Method")["timesurl-no-mixing"]["Removal"] == "unclear"
+def test_latex_has_a_caption_a_label_and_the_three_notes_that_matter_most():
+    cells = grid({"timesurl": [0.8, 0.6]}, **OLD) + grid({"tst": [0.5]}, origin="reference", **NEW)
+    cells += [accuracy("Coffee", "tst", 0.7, steps_capped=[1, 4])]
+    fields = {"overrides": {"tst": {"depth": 1}}, "data_notes": {"Beef": "Short."}, "tuning_sets": ["Beef"]}
+    table = tables(cells, **fields)["table1"]
+    assert [brief[:10] for brief in table.briefs] == ["The suite ", "† A cap on", "‡ Measured"]
+    latex = to_latex(table)
+    assert (
+        latex.count(r"\begin{table*}") == latex.count(r"\caption") == latex.count(r"\label{tab:table1}") == 1
+    )
+    assert "Short." not in latex and "Short." in to_markdown(table)
+
+
+def test_a_long_wide_table_is_cut_into_floats_and_loses_no_number():
+    datasets = [f"set{i}" for i in range(100)]
+    scores = {f"mine[a={m}]": [(100 * m + i) / 1000 + 1 for i in range(100)] for m in range(30)}
+    latex = to_latex(tables(grid(scores, datasets))["table1-datasets"])
+    assert all(latex.count(f"{value:.3f}") == 1 for values in scores.values() for value in values)
+    assert latex.count(r"\label") == 1 < latex.count(r"\begin{table*}")
+    assert all(part.count(" & ") < 50 * 20 for part in latex.split(r"\begin{table*}"))
+
+
+def test_table5_is_the_papers_and_its_reported_means_stay_apart():
+    found = tables(grid({"timesurl": [0.9, 0.5], "timesurl-no-mixing": [0.8, 0.5]}, UEA, task="ablation"))
+    assert found["table5"].title == "Ablation results on 2 of 30 UEA data sets"
+    assert lines(found["table5"]) == [
+        "| Method | Avg. Accuracy | Change |",
+        "| TimesURL | **0.700** |  |",
+        "| w/o Frequency Mixing | 0.650 | -0.050 |",
+    ]
+    assert lines(found["table5-published"])[-1].endswith("| 0.650 | -0.050 | 0.709 | -0.043 |")
 
 
 def test_transfer_means_share_their_targets_and_skip_the_source():
@@ -157,11 +220,13 @@ def test_transfer_means_share_their_targets_and_skip_the_source():
     cells = [accuracy(t, "timesurl", v, task="transfer", source=s) for (t, s), v in scores.items()]
     cells.append(CellResult("transfer", "Coffee", "timesurl", 0, "pending", source="Coffee"))
     found = tables(cells)
-    row = rows(found["transfer"], "Source")["CBF"]
-    assert numbers(row, "With transfer", "Without", "Change", "Published with") == [0.6, 0.7, -0.1, 0.867]
-    assert row["Targets"] == "1 of 2"
-    detail = rows(found["transfer-targets"], "Data", "Pretrained on", "Metric")
-    assert detail["Coffee", "Coffee", "Accuracy"]["timesurl"] == "pending"
+    assert lines(found["transfer"])[1:] == [
+        f"| 1 of 2 targets of CBF | {row} |"
+        for row in ("With transfer | 0.600", "Without | 0.700", "Change | -0.100")
+    ]
+    assert (
+        rows(found["transfer-targets"], "Data", "Pretrained on")["Coffee", "Coffee"]["TimesURL"] == "pending"
+    )
 
 
 def forecasts():
@@ -174,16 +239,21 @@ def forecasts():
     ]
 
 
-def test_cells_of_single_horizons_merge():
+def test_table3_has_a_row_per_horizon_and_a_mean_of_all_its_rows():
     found = tables(forecasts())
-    detail = rows(found["table3"], "Data", "Horizon", "Metric")
-    measured = [(key[1], row["informer"]) for key, row in detail.items() if key[::2] == ("ETTh1", "MSE")]
-    assert measured == [("24", "0.1"), ("48", "0.2"), ("168", "failed")]
-    assert detail["ETTh1", "24", "MSE, published"]["informer"] == "0.098"
+    assert [
+        (r["Horizon"], r["Informer MSE"], r["Linear MSE"]) for r in rows(found["table3"], "Horizon").values()
+    ] == [
+        ("24", "0.1", "0.02"),
+        ("48", "0.2", "0.03"),
+        ("168", "failed", "0.04"),
+        ("", "incomplete", "0.03"),
+    ]
+    assert [one.text for one in found["table3"].headings()[0]] == ["", "End-to-end Forecasting", "Controls"]
     summary = rows(found["table3-summary"], "Data", "Method")
-    assert summary["ETTh1 (2 of 3 horizons)", "informer"]["MSE"] == "0.15"
-    assert summary["ETTh1 (3 horizons)", "linear"]["MSE"] == "0.03"
-    assert "linear beats the published TimesURL" in found["table3"].findings[0]
+    assert summary["ETTh1 (2 of 3 horizons)", "Informer"]["MSE"] == "0.15"
+    each = rows(found["table3-published-datasets"], "Data", "Horizon", "Metric")
+    assert each["ETTh1", "24", "MSE"]["Informer reported"] == "0.098"
     assert "Weather" in to_csv(found["table3-appendix"]) and "Weather" not in to_csv(found["table3"])
 
 
@@ -195,33 +265,24 @@ def test_each_metric_of_a_task_keeps_its_own_direction_and_digits(monkeypatch):
     )
     monkeypatch.setitem(TASKS, task.name, replace(task, metrics=(*task.metrics, *added)))
     cells = [
-        done(
-            task.name,
-            "Load",
-            method,
-            {h: {"mse": v, "mae": v, "rmse": v**0.5, "r2": 1 - v} for h in ("168", "24")},
-        )
+        done(task.name, "Load", method, {"24": {"mse": v, "mae": v, "rmse": v**0.5, "r2": 1 - v}})
         for method, v in {"timesurl": 0.25, "linear": 0.04}.items()
     ]
     found = tables(cells)
     assert [row["Rank (all)"] for row in rows(found["table3-summary"], "Method").values()] == ["2.0", "1.0"]
-    assert "| **0.0400** | **0.0400** | **0.20** | **0.960** |" in to_markdown(found["table3-summary"])
-    assert "| Load | 24 | R2 | 0.750 | **0.960** |" in to_markdown(found["table3"])
-    assert list(rows(found["table3"], "Horizon")) == ["24", "168", "mean"]
-    assert found["table3"].findings[0].startswith("The control linear beats the measured timesurl. MSE on")
+    assert lines(found["table3"])[1].endswith(
+        "| 0.50 | 0.750 | **0.0400** | **0.0400** | **0.20** | **0.960** |"
+    )
 
 
 def test_capped_scores_and_the_means_that_include_them_are_marked():
     cells = grid({"timesurl": [0.8, 0.6], "tst": [0.5]})
     found = tables([*cells, accuracy("Coffee", "tst", 0.7, steps_capped=[100, 400])])
-    assert [row["Accuracy capped"] for row in rows(found["table1"], "Method").values()] == ["", "†"]
-    detail = found["table1-datasets"]
-    marked = [key for key, row in rows(detail, "Data", "Metric").items() if row["tst capped"]]
-    assert marked == [("Coffee", "Accuracy"), ("Mean of this suite (2 of 2 sets)", "Accuracy")]
-    assert "| **0.700**† |" in to_markdown(detail)
-    assert r"$0.600$\textsuperscript{\dag}" in to_latex(detail) and "†" not in to_latex(detail)
+    assert "| **0.700** | 0.600† |" in to_markdown(found["table1"])
+    assert [row["TST capped"] for row in rows(found["table1-datasets"], "Data").values()] == ["", "†"]
+    assert r"$0.600$\textsuperscript{\dag}" in to_latex(found["table1"])
     for name, table in found.items():
-        assert table.remarks.count(CAPPED_NOTE) == (name != "table1-pairs")
+        assert to_markdown(table).count("† A cap") == (name != "table1-pairs") and "†" not in to_latex(table)
     assert "†" not in to_csv(tables(cells)["table1"])
 
 
@@ -247,7 +308,7 @@ def test_a_table_says_when_its_runs_differ_in_versions_or_hardware(origins, note
     cells += [CellResult("classification", "Beef", "tnc", 0, "pending")]
     found = tables([*cells, done("anomaly", "KPI", "sr", detection(0.5), **NEW)])
     stated = {
-        name: [one for one in table.notes if "differ in" in one or "recorded" in one]
+        name: [one for one in table.footnotes if "differ in" in one or "recorded" in one]
         for name, table in found.items()
     }
     assert stated["table1"] == stated["table1-datasets"] == ([note] if note else [])
@@ -256,40 +317,35 @@ def test_a_table_says_when_its_runs_differ_in_versions_or_hardware(origins, note
 
 def test_a_note_on_a_data_set_is_under_the_tables_that_hold_it():
     for name, table in tables(forecasts(), data_notes={"Weather": "Weather was read with 9 rows."}).items():
-        assert ("Weather was read with 9 rows." in table.notes) == ("appendix" in name)
-
-
-def test_minirocket_is_a_control_with_a_published_counterpart():
-    row = rows(tables(grid({"minirocket": [0.9]}))["table1"], "Method")["minirocket"]
-    assert row["Role"] == "control" and numbers(row, "Published") == [reported("MiniRocket", ["Beef"])]
+        assert ("Weather was read with 9 rows." in table.footnotes) == (name != "table3")
 
 
 def test_multivariate_forecasts_meet_no_published_figure():
     found = tables(forecasts(), options={"forecasting": {"multivariate": True}})
-    assert not found["table3"].findings
-    assert "Published MSE" not in found["table3-summary"].columns
-    assert "MSE, published" not in to_csv(found["table3"])
+    assert found["table3"].title.startswith("Multivariate") and not any("published" in name for name in found)
 
 
-def test_imputation_claims_nothing_against_the_reported_table():
-    levels = {"timesurl": 0.2, "interpolation": 0.1}
-    found = tables([done("imputation", "ETTh1", method, errors({0.25: v})) for method, v in levels.items()])
-    [finding] = found["table2"].findings
-    assert "interpolation beats the measured timesurl" in finding
-    assert "not comparable" in found["table2"].notes[0]
-    assert found["table2-summary"].columns[-1] == "Published MSE (not comparable)"
+def test_imputation_gives_no_difference_from_the_reported_table():
+    table = tables([done("imputation", "ETTh1", "timesurl", errors({0.25: 0.2}))])["table2-published"]
+    assert lines(table)[1] == "| ETTh1 | TimesURL | MSE | 0.2000 | 0.6790 |"
+    assert "not comparable" in table.briefs[0]
 
 
-def test_kpi7_is_not_kpi_and_yahoo_says_how_to_get_it():
+def test_table4_has_a_row_per_method_and_kpi7_is_not_kpi():
     cells = [done("anomaly", name, "timesurl", detection(0.5)) for name in ("KPI", "KPI-7")]
     cells[1].metrics[""]["vus_pr"] = float("nan")
-    table = tables([*cells, CellResult("anomaly", "Yahoo", "timesurl", 0, "unavailable", YAHOO_REASON)])[
-        "table4"
-    ]
-    found = rows(table, "Data")
-    assert [row["Published Adjusted F1"] for row in found.values()] == ["0.688", "", "0.749"]
-    assert (found["Yahoo"]["Adjusted F1"], found["KPI-7"]["VUS-PR"]) == ("not available", "undefined")
-    assert any(YAHOO_REASON in note for note in table.notes)
+    cells += [CellResult("anomaly", "Yahoo", "timesurl", 0, "unavailable", YAHOO_REASON)]
+    found = tables(cells + [done("anomaly", "KPI", method, detection(0.1)) for method in ("random", "spot")])
+    table = rows(found["table4"], "Method")
+    assert list(table) == ["SPOT", "TimesURL", "Random"] and len(found["table4"].blocks) == 2
+    assert numbers(table["TimesURL"], "KPI F1", "KPI Prec.", "KPI-7 Rec.") == [0.5, 0.6, 0.4]
+    assert table["TimesURL"]["Yahoo F1"] == "not available" and YAHOO_REASON in to_csv(found["table4"])
+    assert rows(found["table4-summary"], "Data", "Method")["KPI-7", "TimesURL"]["VUS-PR"] == "undefined"
+    theirs = rows(found["table4-published"], "Data", "Method", "Metric")
+    figures = {
+        key[0]: row["Reported"] for key, row in theirs.items() if key[1:] == ("TimesURL", "Adjusted F1")
+    }
+    assert figures == {"KPI": "0.688", "Yahoo": "0.749"}
 
 
 def test_carried_figures_give_the_papers_means():

@@ -46,11 +46,11 @@ def _reported(scores: Scores, blocks: list[Comparison]) -> list[Table]:
         return []
     known = published.ABLATION_MEANS
     theirs: dict[str, Entry] = {m: Number(known[m]) if m in known else "" for m in scores.methods}
-    sides = f"Measured, {block.label}", f"Reported, {published.ARCHIVE_SIZES['UEA']} UEA data sets"
+    sides = "Measured", "Reported"
     columns = [Column(side, name) for side in sides for name in ("Avg. Accuracy", "Change")]
     entries = [*_columns(scores, block), list(theirs.values()), _changes(theirs)]
     table = layouts.by_method(scores, f"{scores.task.title}: measured and reported", columns, entries)
     table.name += "-published"
-    table.legend = "Means over different data sets are not comparable."
+    table.legend = f"Measured on {block.label}. The paper reports only the mean over all of UEA."
     table.notes = [notes.note(notes.Rank.DATA, f"Reported in {published.TASK_CITATIONS[scores.task.name]}.")]
     return [table]

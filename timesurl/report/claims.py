@@ -1,7 +1,7 @@
 """The paper's claims, each with a verdict that follows from the suite's records."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from timesurl import published
@@ -42,6 +42,7 @@ class Judgement:
     effect: Effect | None = None  # TimesURL minus the rival that decides
     rival: str = ""
     data: str = ""  # what that effect covers
+    partial: bool = False  # whether the verdict rests on less than the paper's data
     tuned: int = 0  # how many of those data sets were used to tune the defaults
     reported: Number | None = None  # the same effect in the paper
     table: str = ""  # the name of the table that shows the scores
@@ -83,7 +84,9 @@ def judge(tasks: Mapping[str, Scores]) -> list[Judgement]:
 def tally(judgements: list[Judgement]) -> str:
     """How many claims have each verdict, unless none was run."""
     found = Counter(judgement.verdict for judgement in judgements)
-    return "" if set(found) == {NOT_RUN} else ", ".join(f"{found[v]} {v}" for v in VERDICTS if found[v])
+    counts = ", ".join(f"{found[verdict]} {verdict}" for verdict in VERDICTS if found[verdict])
+    partial = any(judgement.partial for judgement in judgements)
+    return "" if set(found) == {NOT_RUN} else counts + " (on part of the paper's data)" * partial
 
 
 def _scope(claim: Claim, scores: Scores) -> list[Unit]:
@@ -103,7 +106,6 @@ def _scope(claim: Claim, scores: Scores) -> list[Unit]:
 
 
 def _judge(claim: Claim, scores: Scores) -> Judgement:
-    table = scores.task.table + "-published" * (claim.rivals == (REPORTED,))
     unjudged = Judgement(claim, NOT_RUN, table=scores.task.table)
     if not scores.as_published:
         kind = "on validation data" if scores.options.get("validation") else "multivariate"
@@ -111,9 +113,7 @@ def _judge(claim: Claim, scores: Scores) -> Judgement:
     if not (units := _scope(claim, scores)):
         return replace(unjudged, reason="The suite has none of the paper's data for this claim.")
 
-    def partner(unit: Unit) -> Unit:
-        return (unit[0], unit[0]) if scores.task.has_sources else unit
-
+    partner = _partner(scores)
     effects = {r: found for r in claim.rivals if (found := effect(scores, TIMESURL, r, units, partner))}
     if not effects:
         absent = claim.rivals if scores.shared([TIMESURL], units) else (TIMESURL,)
@@ -121,67 +121,92 @@ def _judge(claim: Claim, scores: Scores) -> Judgement:
         who = listing((_name(m, scores) if absent is claim.rivals else display(m) for m in absent), 3)
         return replace(unjudged, reason=f"No scores of {who} ({', '.join(states)}).")
 
-    verdict, rival, reason = _weigh(claim, effects, scores)
+    verdict, rival, reasons = _weigh(claim, effects, scores)
     shown = effects[rival]
-    data = label(scores, claim.key, shown.units, units)
-    data += "".join(f" ({what})" for name, what in published.EXCERPTS.values() if name == data)
-    tuned = len(set(datasets_of(shown.units)) & set(scores.results.tuning_sets))
-    if capped := [r for r, found in effects.items() if found.capped and verdict == SUPPORTED]:
-        reason += f" A cap on training steps affects the comparison with {listing(map(display, capped), 3)}."
+    narrowest = min(effects, key=lambda r: len(effects[r].units)) if verdict == SUPPORTED else rival
+    if len(covered := effects[narrowest].units) < len(shown.units):
+        reasons.append(f"{display(narrowest)} has only {label(scores, claim.key, covered, units)}.")
+    if verdict == SUPPORTED and (capped := [r for r, found in effects.items() if found.capped]):
+        reasons.append(f"A cap on training steps affects the comparison with {_names(capped)}.")
     if claim.task in published.NOT_COMPARABLE:
-        reason += " The protocol is this project's own."
-        reported = None
-    elif rival in published.ABLATION_MEANS.keys() - {TIMESURL}:
-        reported = Number(published.ABLATION_MEANS[TIMESURL]).minus(Number(published.ABLATION_MEANS[rival]))
-    else:
-        papers = effect(scores, REPORTED, display(rival) + PUBLISHED_MARK, shown.units, partner)
-        reported = papers.number if papers and papers.units == shown.units else None
+        reasons.append("The protocol is this project's own.")
+    datasets = datasets_of(shown.units)
+    if altered := [name for name in datasets if name in scores.results.data_notes]:
+        reasons.append(f"See the table's note on {listing(altered, 3)}.")
+    excerpt = "".join(f" ({what})" for name, what in published.EXCERPTS.values() if name in datasets)
     return Judgement(
-        claim, verdict, reason.strip(), shown, _name(rival, scores), data, tuned, reported, table
+        claim,
+        verdict,
+        " ".join(reasons),
+        shown,
+        _name(rival, scores),
+        label(scores, claim.key, shown.units, units) + excerpt,
+        partial=bool(excerpt) or len(covered) < published.ARCHIVE_SIZES.get(claim.key, len(units)),
+        tuned=len(set(datasets) & set(scores.results.tuning_sets)),
+        reported=_reported(scores, rival, shown.units),
+        table=scores.task.table + "-published" * (rival == REPORTED),
     )
+
+
+def _reported(scores: Scores, rival: str, units: list[Unit]) -> Number | None:
+    means = published.ABLATION_MEANS
+    if rival != TIMESURL and rival in means:
+        return Number(means[TIMESURL]).minus(Number(means[rival]))
+    papers = effect(scores, REPORTED, display(rival) + PUBLISHED_MARK, units, _partner(scores))
+    comparable = scores.task.name not in published.NOT_COMPARABLE
+    return papers.number if papers and papers.units == units and comparable else None
+
+
+def _partner(scores: Scores) -> Callable[[Unit], Unit]:
+    """A transferred encoder's rival is the one that was pretrained on the target."""
+    return lambda unit: (unit[0], unit[0]) if scores.task.has_sources else unit
+
+
+def _names(methods: Iterable[str]) -> str:
+    return listing(map(display, methods), 3)
 
 
 def _name(rival: str, scores: Scores) -> str:
     return "no transfer" if scores.task.has_sources else display(rival)
 
 
-def _weigh(claim: Claim, effects: dict[str, Effect], scores: Scores) -> tuple[str, str, str]:
-    """The verdict, the rival that decides it, and the reason where the interval does not show it.
+def _weigh(claim: Claim, effects: dict[str, Effect], scores: Scores) -> tuple[str, str, list[str]]:
+    """The verdict, the rival that decides it, and what that rival's interval does not show.
 
     Support needs every interval, so it takes no correction. One of several is enough to contradict, so that
     one is corrected for their number.
     """
 
-    def names(methods: list[str]) -> str:
-        return listing(map(display, methods), 3)
-
-    def closest(rivals: list[str], coverage: int = -1) -> str:
-        return min(rivals, key=lambda r: (coverage * len(effects[r].units), effects[r].gain))
+    def closest(rivals: list[str]) -> str:
+        return min(rivals, key=lambda rival: effects[rival].gain)
 
     changed = [
         method for method in dict.fromkeys([TIMESURL, *effects]) if scores.results.overrides.get(method)
     ]
     fair = [] if TIMESURL in changed else [rival for rival in effects if rival not in changed]
     if ahead := [rival for rival in fair if effects[rival].side(claim.margin, len(fair)) < 0]:
-        return CONTRADICTED, closest(ahead), f"It loses to {names(ahead)}." * (len(claim.rivals) > 1)
+        return CONTRADICTED, closest(ahead), [f"It loses to {_names(ahead)}."] * (len(claim.rivals) > 1)
     beaten = [rival for rival in fair if effects[rival].side(claim.margin) > 0]
     if len(beaten) == len(claim.rivals):
-        return SUPPORTED, closest(beaten, coverage=1), f"It beats all {len(beaten)}." * (len(beaten) > 1)
+        return SUPPORTED, closest(beaten), [f"It beats all {len(beaten)}."] * (len(beaten) > 1)
 
-    rival = closest([rival for rival in effects if rival not in beaten] or beaten)
-    reasons = [f"It beats {names(beaten)}."] if beaten else []
+    unbeaten = [rival for rival in effects if rival not in beaten] or beaten
+    half = max(len(effects[rival].units) for rival in unbeaten) / 2
+    few = [rival for rival in effects if len(effects[rival].units) < half]
+    rival = closest([rival for rival in unbeaten if rival not in few])
+    reasons = [f"It beats {_names(beaten)}."] if beaten else []
     if changed:
         reasons.append(
-            f"The suite changed the settings of {names(changed)}, so this is no test of the claim."
+            f"The suite changed the settings of {_names(changed)}, so this is no test of the claim."
         )
     elif effects[rival].half is None:
-        reasons.append("An interval needs more data sets or seeds.")
+        reasons.append("An interval needs more data sets, or more seeds of one set.")
     elif effects[rival].side(claim.margin) < 0:
         reasons.append(f"This loss may be chance among {len(fair)} comparisons.")
     elif claim.margin and effects[rival].side() < 0:
         reasons.append(f"It is lower, but perhaps by less than {claim.margin}.")
     if absent := [rival for rival in claim.rivals if rival not in effects]:
-        reasons.append(f"No scores of {names(absent)}.")
-    if few := [r for r in effects if len(effects[r].units) < len(effects[rival].units) / 2]:
-        reasons.append(f"Few scores of {names(few)}.")
-    return INCONCLUSIVE, rival, " ".join(reasons)
+        reasons.append(f"No scores of {_names(absent)}.")
+    if few:
+        reasons.append(f"Few scores of {_names(few)}.")
+    return INCONCLUSIVE, rival, reasons

@@ -5,26 +5,25 @@ from collections.abc import Sequence
 from timesurl import published
 from timesurl.report import layouts, notes, stats
 from timesurl.report.comparisons import Comparison, comparisons, label, parts, ranks, whole
-from timesurl.report.effects import Effect, effect, protagonists
+from timesurl.report.effects import effect, protagonists
 from timesurl.report.methods import display, role
 from timesurl.report.scores import Scores, Unit
 from timesurl.report.table import Column, Entry, Number, Row, Table, from_records, without_spread
 
-EFFECT_COLUMNS = ["Difference", "95 % interval", "Over", "Better / same / worse"]
 INTERVALS = (
     "Each t interval is over data sets, or over seeds where there is one set, and is not corrected for the "
     "number of comparisons."
 )
 
 
-def scopes(scores: Scores) -> dict[str, list[Unit]]:
-    """The parts of the main table, and then all of them together."""
-    return parts(scores) | dict([whole(scores)])
+def _scopes(scores: Scores) -> dict[str, list[Unit]]:
+    """All the parts of the main table together, and then each on its own."""
+    return dict([whole(scores)]) | parts(scores)
 
 
 def summary(scores: Scores, more: Sequence[Comparison] = ()) -> Table:
     """A row per method, in a block for each choice of data sets on which methods can be compared."""
-    found = [block for key, units in scopes(scores).items() for block in comparisons(scores, key, units)]
+    found = [block for key, units in _scopes(scores).items() for block in comparisons(scores, key, units)]
     blocks = []
     for block in [*found, *more]:
         methods = block.methods or list(block.left_out)
@@ -56,10 +55,6 @@ def summary(scores: Scores, more: Sequence[Comparison] = ()) -> Table:
     return table
 
 
-def effect_entries(found: Effect) -> Row:
-    return dict(zip(EFFECT_COLUMNS, [found.number, found.interval, found.over, found.record], strict=True))
-
-
 def paired(scores: Scores) -> list[Table]:
     """The user's methods, or else TimesURL, against each of the others."""
     words = {1: "beats", 0: "unclear", -1: "loses"}
@@ -69,16 +64,28 @@ def paired(scores: Scores) -> list[Table]:
                 "Data": label(scores, key, found.units, units),
                 "Method": display(one),
                 "Against": display(other),
-                **effect_entries(found),
+                "Difference": found.number,
+                "95 % interval": found.interval,
+                "Over": found.over,
+                "Better / same / worse": found.record,
                 "Result": words[found.side()],
             }
             for other in scores.methods
             if other != one and (found := effect(scores, one, other, units))
         ]
-        for key, units in scopes(scores).items()
+        for key, units in _scopes(scores).items()
         for one in protagonists(scores)
     ]
-    columns = ["Data", "Method", "Against", *EFFECT_COLUMNS, "Result"]
+    columns = [
+        "Data",
+        "Method",
+        "Against",
+        "Difference",
+        "95 % interval",
+        "Over",
+        "Better / same / worse",
+        "Result",
+    ]
     title = f"{scores.task.title}: paired differences"
     table = from_records(f"{scores.task.table}-paired", title, columns, blocks, heads=3)
     table.legend = (
@@ -148,7 +155,7 @@ def published_by_dataset(scores: Scores) -> list[Table]:
                 ours = [without_spread(scores.entry(method, [unit], metric)) for method in methods]
                 rows.append([*unit[: len(heads)], metric.label, *layouts.interleaved([ours, theirs])])
         blocks += [rows] if rows else []
-    columns = [*heads, Column("Metric"), *layouts.method_columns(scores, methods, ["ours", "reported"])]
+    columns = [*heads, Column("Metric"), *layouts.method_columns(scores, methods, ["measured", "reported"])]
     title = f"{scores.task.title}: measured and reported, by data set"
     table = Table(f"{scores.task.table}-published-datasets", title, columns, blocks, len(heads) + 1)
     table.notes = notes.on_published(scores)

@@ -54,7 +54,7 @@ def _entry(table: Table, entry: Entry) -> str:
 
 def _lines(heading: str, span: int = 1) -> list[str]:
     """A heading's lines. A swept method's name also breaks before its parameters."""
-    width = _HEADING_CHARACTERS * span
+    width = max(_HEADING_CHARACTERS, 7 * span)
     pieces = re.split(r"(?<=\w)(?=\[)|(?<=,)(?=\w)", one_line(heading))
     return [line for piece in pieces for line in textwrap.wrap(piece, width, break_long_words=False)]
 
@@ -149,7 +149,7 @@ def to_latex(table: Table) -> str:
             )
         lines += [
             rf"\begin{{table*}}[{'p' if len(floats) > 1 else 'tp'}]",
-            r"\centering\small\setlength{\tabcolsep}{3pt}",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
             caption + r"\smallskip",
             r"\resizebox*{!}{\ifdim\totalheight>0.78\textheight0.78\textheight\else\totalheight\fi}{%",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{@{}l@{}}",

@@ -180,7 +180,7 @@ def coverage(scores: Scores, blocks: Sequence[Comparison]) -> list[Note]:
     if not any(why.startswith("(") for block in blocks for why in block.left_out.values()):
         return []
     text = (
-        f"(n sets): the method has scores on only n of these data sets; {scores.task.table}-summary has them."
+        f"(n sets): the method finished n data sets, and not all of these; see {scores.task.table}-summary."
     )
     return [note(Rank.COVERAGE, text)]
 

@@ -81,10 +81,11 @@ def win_tie_loss(differences: Sequence[float] | np.ndarray) -> str:
 def half_interval(differences: Sequence[float], alpha: float = ALPHA) -> float | None:
     """Half the width of the mean's t interval, if the values can give one.
 
-    Equal values, which small test sets often give, count only if they are enough for a sign test.
+    Two values can agree by luck, and small test sets often give equal ones. So it takes three, and equal
+    values count only if they are enough for a sign test.
     """
     count = len(differences)
-    if count < 2 or (np.ptp(differences) < 1e-9 and 2.0 ** (1 - count) > alpha):
+    if count < 3 or (np.ptp(differences) < 1e-9 and 2.0 ** (1 - count) > alpha):
         return None
     from scipy.special import stdtrit
 
