@@ -193,7 +193,7 @@ def test_the_page_loads_alone_in_a_browser(folder, tmp_path):
     assert [request for request in requests if not request.startswith("data:")] == [url]
     assert not problems and not injected and all(targets)
     assert opening == "Where your methods rank" and "Alrash" not in folded
-    assert len(orders[0]) == 5 and orders[0] == sorted(orders[0]) == orders[1][::-1]
+    assert len(orders[0]) == 6 and orders[0] == sorted(orders[0]) == orders[1][::-1]
     assert len(widths) == len(list(folder.glob("figures/*.png"))) and all(widths)
     assert all(part in text for part in [*AWKWARD, YAHOO_REASON, "The loss is <nan>", "Alrash/TimesURL#7"])
 

@@ -4,6 +4,7 @@ from timesurl.bench.planner import make_plan
 from timesurl.bench.settings import Settings
 from timesurl.report.build import section
 from timesurl.report.scores import by_task
+from timesurl.report.summary import headline
 from timesurl.report.table import to_markdown
 from timesurl.results import SuiteResults
 from timesurl.shipped import WORKFLOW_ROOT
@@ -24,3 +25,8 @@ def test_the_tables_are_those_of_the_records():
     found = map(section, by_task(SuiteResults.read(FOLDER / "results.jsonl")).values())
     rebuilt = {table.name: to_markdown(table) for one in found for table in one.tables}
     assert rebuilt == {path.stem: path.read_bytes().decode() for path in FOLDER.glob("tables/*.md")}
+
+
+def test_the_summary_is_that_of_the_records():
+    lines = (FOLDER / "summary.txt").read_text("utf-8").splitlines()
+    assert lines == headline(SuiteResults.read(FOLDER / "results.jsonl"))

@@ -90,12 +90,13 @@ def test_a_control_beats_only_with_an_interval():
 
 def test_measured_and_reported_cover_the_same_sets_and_dtw_uses_tsml():
     cells = grid({"timesurl": [0.9, 0.5, 0.4], "dtw": [0.8, 0.6, 0.3]}, ["ERing", "Beef", "PLAID"])
-    found = rows(tables(cells)["table1-published"], "Data", "Method")
+    built = tables(cells, groups={"ERing": "UEA", "Beef": "UCR", "PLAID": "UCR"})
+    found = rows(built["table1-published"], "Data", "Method")
     mean = reported("TimesURL", ["Beef", "PLAID"])
     assert numbers(found["2 of 128 UCR data sets", "TimesURL"], "Measured", "Reported") == [0.45, mean]
     assert float(found["1 of 30 UEA data sets", "DTW"]["Reported"]) == pytest.approx(0.915, abs=5e-4)
     assert numbers(found["1 of 128 UCR data sets", "DTW"], "Measured", "Difference") == [0.6, 0.6 - 0.633]
-    each = rows(tables(cells)["table1-published-datasets"], "Data")
+    each = rows(built["table1-published-datasets"], "Data")
     assert (each["PLAID"]["DTW measured"], each["PLAID"]["DTW reported"]) == ("0.3", "")
 
 

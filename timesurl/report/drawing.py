@@ -1,7 +1,7 @@
 """A figure as the sections describe it, and its rendering. Only rendering imports the libraries."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import TYPE_CHECKING, Any
@@ -56,7 +56,7 @@ def theme() -> dict[str, Any]:
     return sns.plotting_context("paper") | sns.axes_style("whitegrid", {"grid.color": "#e6e9ee"})
 
 
-def render(plot: Plot, look: Mapping[str, Any] | None = None) -> dict[str, bytes]:
+def render(plot: Plot, look: dict[Any, Any] | None = None) -> dict[str, bytes]:
     """The figure's files, by suffix."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
