@@ -220,5 +220,5 @@ def test_the_demo_fills_every_table(lab):
     for table in ("table1", "table2", "table3", "table4", "table5", "transfer"):
         assert len(pd.read_csv(f"results/demo/tables/{table}.csv")) > 1
     assert "0 failed, 0 pending" in call(*TIMESURL, "status", "--suite=demo")
-    assert list(Path("results/demo/figures").glob("ranks-*.pdf")) and not Path("data/ucr").exists()
+    assert list(Path("results/demo/figures").glob("pairwise.pdf")) and not Path("data/ucr").exists()
     assert "Nothing to be done" in call(*TIMESURL, "run", "--suite=demo")

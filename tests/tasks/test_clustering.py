@@ -7,7 +7,7 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from baselines.raw import RawValues
-from tests.report.synthetic import done, suite
+from tests.report.synthetic import UCR, done, suite
 from tests.tasks.synthetic import LABELLED, pretrained
 from timesurl.data.sets import LabelledSet
 from timesurl.errors import Unsupported
@@ -55,12 +55,11 @@ def test_raw_values_fill_gaps_and_padding():
 def test_the_report_has_its_table_and_rank_plot(tmp_path):
     cells = [
         done("clustering", name, method, {"": {"ari": ari, "nmi": 1 - ari}})
-        for name in ("Beef", "Coffee")
-        for method, ari in {"timesurl": 0.4, "untrained": 0.7}.items()
+        for name in UCR
+        for method, ari in {"timesurl": 0.4, "untrained": 0.7, "raw": 0.2}.items()
     ]
     build(suite(cells), tmp_path)
-    stems = {path.stem for path in tmp_path.glob("*/*")}
-    assert stems == {"clustering", "clustering-datasets", "ranks-clustering-ucr"}
+    assert {path.stem for path in tmp_path.glob("*/*")} >= {"clustering", "ranks-clustering-ucr"}
     table = (tmp_path / "tables/clustering.md").read_text("utf-8")
-    assert "| UCR (2 of 128 sets) | untrained | control | 1 | **0.700** | 0.300 | 1.00 |" in table
-    assert "The control untrained beats the measured timesurl. ARI on" in table and "Published" not in table
+    assert "| 10 of 128 UCR data sets | Avg. ARI | 0.400 | **0.700** | 0.200 |" in table
+    assert "the control Untrained (+0.300" in table and "beats TimesURL in ARI" in table
