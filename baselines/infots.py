@@ -90,7 +90,7 @@ class InfoTS(DilatedStepEncoder):
             if torch.rand(()) < self.augment_probability:
                 with torch.no_grad():
                     views = meta(batch, temperature)
-            spans, segments = draw_pieces(*batch.shape[:2], self.n_segments)
+            spans, segments = draw_pieces(len(batch), batch.shape[1], self.n_segments)
             pieces = encode(views, spans.flatten(0, 1)).unflatten(0, spans.shape[:2])
             whole = paired_contrast(torch.cat([max_over_time(pieces), encode(batch)]))
             local = local_contrast(pieces[:, segments])

@@ -157,7 +157,7 @@ class _Block(nn.Module):
             Layer(_by_tap(torch._weight_norm(layer.weight, gain, 0)), layer.bias, shifts, leaky=True)
             for layer, gain in zip(self.convolutions, self.gains, strict=True)
         )
-        return one, two, self.skip and Layer(self.skip.weight.T[None], self.skip.bias)
+        return one, two, None if self.skip is None else Layer(self.skip.weight.T[None], self.skip.bias)
 
 
 def _by_tap(weight: Tensor) -> Tensor:
