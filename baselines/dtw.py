@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from baselines.dtw_kernels import LANES, ROUNDING, distance, screen
+from baselines.kernels.dtw import LANES, ROUNDING, distance, screen
 from timesurl.errors import InputError
 from timesurl.model.arrays import as_series, interpolate, observed_spans
 from timesurl.snapshots import in_parts

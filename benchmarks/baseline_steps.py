@@ -26,9 +26,10 @@ ENCODERS = {
     "tloss": ("TLoss", 100, 24),
     "tnc": ("TNC", 100, 60),
     "tstcc": ("TSTCC", 100, 10),
-    "tst": ("TST", 20, 1),
+    "tst": ("TST", 20, 2),
 }
-FORECASTERS = {"informer": ("Informer", 2, 1), "logtrans": ("LogTrans", 20, 6)}
+FORECASTERS = {"informer": ("Informer", 3, 2), "logtrans": ("LogTrans", 20, 6)}
+COUNTED = ("tst", "informer", "logtrans")  # the others' kernels skip products that torch would count
 METHODS = ENCODERS | FORECASTERS
 
 
@@ -51,13 +52,16 @@ def step_seconds(name: str, size: Any, n_steps: int, precision: str) -> float:
     return (busy - idle) / n_steps
 
 
-def step_flop(name: str, size: Any, n_steps: int) -> float:
-    """The arithmetic in a step's matrix products and convolutions, as torch counts it."""
+def step_flop(name: str, size: Any) -> float:
+    """The arithmetic in a transformer's matrix products. torch counts it, and so must do it, not the kernels."""
     from torch.utils.flop_counter import FlopCounterMode
 
+    from baselines import layers
+
+    vars(layers)["has_kernels"] = lambda *_: False
     with FlopCounterMode(display=False) as counter:
-        fit(name, size, n_steps, "auto", 0)
-    return counter.get_total_flops() / n_steps
+        fit(name, size, 1, "float32", 0)
+    return counter.get_total_flops()
 
 
 def peak_flop_per_second(precision: str) -> float:
@@ -87,10 +91,14 @@ def main() -> None:
                     with_code(code, step_seconds, name, size, n_steps, options.precision)
                     for code in (release, CHECKOUT)
                 )
-                share = with_code(CHECKOUT, step_flop, name, size, n_steps) / now / peak
+                share = (
+                    f"{with_code(CHECKOUT, step_flop, name, size) / now / peak:.0%}"
+                    if name in COUNTED
+                    else ""
+                )
                 label = " x ".join(map(str, size)) if name in ENCODERS else f"horizon {size}"
                 times = [f"{seconds * 1000:,.0f} ms" for seconds in (before, now)]
-                row([name, label, *times, f"{before / now:.1f}x", f"{share:.0%}"])
+                row([name, label, *times, f"{before / now:.1f}x", share])
 
 
 if __name__ == "__main__":

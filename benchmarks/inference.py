@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 from benchmarks.common import cpu_seconds, header, in_fresh_process, peer, random_walks, row
 from timesurl import TimesURL
-from timesurl.tasks.svm import MAX_ITERATIONS, PENALTIES, KernelSVM
+from timesurl.tasks.probes.svm import MAX_ITERATIONS, PENALTIES, KernelSVM
 
 
 def svm_search(cases: int, n_steps: int) -> str:

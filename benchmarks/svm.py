@@ -39,7 +39,7 @@ def encode(folder: str, name: str, encoder: str, path: str) -> str:
 
 
 def search(path: str) -> dict[str, Any]:
-    from timesurl.tasks.svm import KernelSVM
+    from timesurl.tasks.classification import KernelSVM  # where both versions have it
 
     saved, svm = np.load(path), KernelSVM()
     seconds = cpu_seconds(svm.fit, saved["train"], saved["labels"])

@@ -20,6 +20,8 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, overload, register_model
 from torch import Tensor
 
+from baselines.kernels.compiling import compiled
+
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 DTYPES = (torch.float32, torch.bfloat16) if "+avx512bf16" in _FEATURES else (torch.float32,)
 # The types in which `multiply` runs at the processor's full rate. It does not use Intel's matrix unit.
@@ -28,7 +30,7 @@ FAST_PRODUCTS = () if "+avx2" not in _FEATURES else DTYPES[:1] if "+amx-bf16" in
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 4)
 PANEL = 3 * LANES
 
-kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
+kernel: Any = compiled(nogil=True, error_model="numpy")
 inlined: Any = njit(forceinline=True, error_model="numpy")
 
 

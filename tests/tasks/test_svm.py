@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
-from timesurl.tasks import svm
+from timesurl.tasks.probes import svm
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solver terminated early", "ignore:The least populated")
 LIMIT = 20_000

@@ -9,7 +9,7 @@ from timesurl.data.sets import LabelledSet
 from timesurl.errors import Unsupported
 from timesurl.tasks.illustrated import ILLUSTRATED
 from timesurl.tasks.interfaces import Classifier, Encoder, Outcome, checked, choose_readout, is_supervised
-from timesurl.tasks.svm import KernelSVM
+from timesurl.tasks.probes.svm import KernelSVM
 from timesurl.tasks.views import labelled_view
 
 FOLDS = 5

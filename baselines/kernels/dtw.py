@@ -2,16 +2,17 @@
 
 A query is warped onto `LANES` training series at once in float32, one series to a lane of a vector register.
 Those that rounding could have put behind the nearest are then compared in float64, as aeon computes it.
-Numba's cache notices changes to one file only, so all that is compiled stays in this one.
 """
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from baselines.kernels.compiling import compiled
 
 LANES = 16
 ROUNDING = 2.0**-24  # float32's largest relative error
@@ -96,7 +97,7 @@ def _all_above(typing: Any, a: Any, b: Any) -> Any:
     return types.boolean(a, a), emit
 
 
-@njit(cache=True)
+@compiled()
 def _warp_block(query: np.ndarray, block: np.ndarray, row: np.ndarray, cutoff: float) -> bool:
     """Leave the cost matrices' last row in `row`, or return False once every lane is beyond `cutoff`.
 
@@ -144,7 +145,7 @@ def _warp_block(query: np.ndarray, block: np.ndarray, row: np.ndarray, cutoff: f
     return True
 
 
-@njit(cache=True)
+@compiled()
 def screen(
     queries: np.ndarray,
     edges: np.ndarray,
@@ -181,7 +182,7 @@ def screen(
     return ~(distances > cutoffs.reshape(-1, 1))
 
 
-@njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def distance(x: np.ndarray, y: np.ndarray) -> float:
     """The least sum of squared differences along a warping path between two (steps, channels) series."""
     row = np.full(len(y), np.inf)

@@ -1,0 +1,30 @@
+"""Compiling a kernel once, into a cache that a cluster's jobs can share."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from numba import njit
+from numba.core.caching import FunctionCache
+
+# numba notices a change to a kernel's own file, but not to the others that it was compiled from.
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+class _SharedCache(FunctionCache):
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """Two jobs that saved different variants at once would give them one file name."""
+        with FileLock(Path(self.cache_path) / "kernels.lock"):
+            super().save_overload(sig, data)
+
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    def decorate(function: Any) -> Any:
+        function.__qualname__ += f"_{_SOURCES:08x}"  # the cache's files are named after this
+        kernel: Any = njit(**options)(function)
+        kernel._cache = _SharedCache(function)
+        return kernel
+
+    return decorate
