@@ -78,12 +78,8 @@ def _long(name: str, placed: Placed, target: str | None) -> LongSeries:
         LOG.warning("%s: Left out %s, with no value in the training span.", path.name, listed(unseen))
         frame = frame.drop(columns=unseen)
     times = frame.index if isinstance(frame.index, pd.DatetimeIndex) else None
-    if (
-        times is not None
-        and placed.table.separator
-        and str(times.tz) in ZONES
-        and not placed.table.options.timezone
-    ):
+    inferred = placed.table.separator and not placed.table.options.timezone
+    if times is not None and inferred and str(times.tz) in ZONES:
         times = times.tz_convert("UTC")  # no result rests on which zone was found to fit the offsets
     return LongSeries(name, frame.to_numpy(copy=True), tuple(frame), target, times, train_end, valid_end)
 

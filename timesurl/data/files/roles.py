@@ -78,18 +78,17 @@ def assign(table: Table) -> Roles:
         usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in _TIME_NAMES]
         dates = [name for name in holding("date") if name in usual] or holding("date")
         finest = table.cells[dates].nunique() if len(dates) > 1 else pd.Series(1, dates)
-        parts, clocks = {part_of(name): name for name in free[::-1]}, holding("clock")
+        dates, clocks = list(finest.index[finest == finest.max()]), holding("clock")
+        parts = {part_of(name): name for name in free[::-1]}
         years = [parts["year"]] if "year" in parts and parts.keys() & _FOLLOWS["year"].split() else []
-        usual_days = [name for name in usual if name not in clocks]
-        time = take(
-            time, "time", list(finest.index[finest == finest.max()]), usual_days, years, usual, clocks
-        )
+        years = [name for name in years if re.match(r"\d{4}", table.text(name).iloc[0])]
+        time = take(time, "time", dates, [name for name in usual if name not in clocks], years, usual, clocks)
         if time is None and len(numeric := holding("number")) + len(chosen) > 1:
             groups = [ids] if ids else [[], *([name] for name in holding("word")[:3])]
-            found = (name for name in numeric if _is_time(table, name, numeric + chosen, groups))
-            time = take(
-                None, "time", sorted(found, key=lambda n: (part_of(n) != "year", not looks_like_time(n)))[:1]
-            )
+            found = [name for name in numeric if _is_time(table, name, numeric + chosen, groups)]
+            # The first column may only number the rows, so it comes last.
+            found.sort(key=lambda name: 0 if looks_like_time(name) else 1 + (name == table.cells.columns[0]))
+            time = take(None, "time", [name for name in found if part_of(name) == "year"][:1], found[:1])
         times = [] if time is None else _with_parts(table, time, free)
     counters = [name for name in free if _counts_rows(table, name)]
     values = chosen or [name for name in holding("number") if name not in counters + times]
