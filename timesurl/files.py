@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+# A signed number, with either decimal mark, grouped thousands or an exponent; or dashes for a missing one.
+_NO_FORMULA = re.compile(r"(?i)[-+]([\d.,][\d.,' \u2019\u00a0\u202f]*(e[-+]?\d+)?|inf(inity)?)|--?")
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -24,5 +27,5 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def spreadsheet_text(item: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers stay as they are."""
-    risky = isinstance(item, str) and re.match(r"\s*[-=+@]", item) and not re.fullmatch(r"[-+][\d.]+", item)
+    risky = isinstance(item, str) and re.match(r"\s*[-=+@]", item) and not _NO_FORMULA.fullmatch(item)
     return f"'{item}" if risky else item

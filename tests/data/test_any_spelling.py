@@ -74,11 +74,8 @@ def written(folder, draw):
             archive.writestr("a.csv", data)
     else:
         path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
-    return (
-        path,
-        frame,
-        {"decimal": decimal, "date_format": spelling.replace("|%H:", " %H:").removesuffix("|%H")},
-    )
+    day = re.sub(r"[ T|]%[HI].*", "", spelling)  # a clock time needs no format
+    return path, frame, {"decimal": decimal, "date_format": day}
 
 
 @pytest.mark.parametrize("seed", range(80))

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import typer
 
-from timesurl.data.files.cells import kind
 from timesurl.errors import InputError, Unsupported
 from timesurl.files import atomic, spreadsheet_text
 from timesurl.model.trainer import showing_progress
@@ -45,12 +44,6 @@ def write_table(path: Path, *parts: pd.DataFrame) -> None:
             table.to_parquet(scratch, index=False)
         else:
             for name in table.select_dtypes(exclude=[np.number, bool, "datetime", "datetimetz"]):
-                table[name] = table[name].map(_as_cell)
+                table[name] = table[name].map(spreadsheet_text)
             table.rename(columns=spreadsheet_text).to_csv(scratch, index=False)
     typer.echo(f"Wrote {len(table):,} rows to {path}")
-
-
-def _as_cell(item: Any) -> object:
-    """Numbers in any spelling, and dashes for missing ones, are no formulas."""
-    safe = spreadsheet_text(item)
-    return item if safe is not item and kind(item) in ("number", "missing") else safe

@@ -16,6 +16,7 @@ NUMBER = {
     r"|(?i:inf(?:inity)?)))"
     for mark, group in GROUPS.items()
 }
+POINT_ZERO = r"[.,]0+$"  # what a spreadsheet adds to a whole number
 CLOCK = r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?(?: ?(?P<half>[AaPp])\.?[Mm]\b\.?)?"
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust|t)?"
 _KINDS = {

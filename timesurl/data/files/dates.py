@@ -14,10 +14,9 @@ from timesurl.data.files.table import TEXT, Table
 _PARTS = {"yr": "year", "yyyy": "year", "jahr": "year", "mo": "month", "mon": "month", "mm": "month"}
 _PARTS |= {"monat": "month", "qtr": "quarter", "dd": "day", "dy": "day", "tag": "day", "hr": "hour"}
 _WEEK = re.compile("week|wk|ww|kw", re.IGNORECASE)
-_ZONE = r"(?:Z|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?|[A-Z]{3,4})"
-_HOUR = r" (\d\d?)( ?)([AaPp][Mm])$"
+_ZONE = r"(?:Z|(?:UTC|GMT)?[-+][01]\d(?::?[0-5]\d)?|[A-Z]{3,4})"
 _STAMP = rf"^(?P<day>.*?)[T ,_]*{CLOCK} ?(?P<zone>{_ZONE})?(?P<year> \d{{4}})?$"
-_TRIPLE = re.compile(rf"(\d\d?)([-/. ])(\d\d?|{MONTH})\2(\d{{4}}|\d\d)", re.IGNORECASE)
+_TRIPLE = rf"(?i)^([a-z]{{2,}}\.?,? )?(\d\d?)([-/. ])(\d\d?|{MONTH})\3(\d{{4}}|\d\d)$"  # weekday first
 # Spellings that leave nothing to guess, each with a format for pandas and the text to give it.
 _CERTAIN = (
     (r"(\d{4})\W?q([1-4])", "mixed", r"\1Q\2"),
@@ -28,8 +27,7 @@ _CERTAIN = (
     (r"(\d{4})d(\d{1,3})", "%Y %j", r"\1 \2"),
     (r"(\d{4})[-/m](\d\d?)", "%Y %m", r"\1 \2"),
     (r"(\d\d?)[-/](\d{4})", "%Y %m", r"\2 \1"),
-    (r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", "%Y %m %d", r"\1 \2 \3"),
-    (r"\d{4}-?\d\d-?\d\d([T ]\d+Z?)?", "ISO8601", r"\g<0>"),
+    (r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8})([T ]\d+Z?)?", "ISO8601", r"\g<0>"),
     (rf"(?=.*\d{{4}}).*(?<![a-z]){MONTH}(?![a-z]).*", "mixed", r"\g<0>"),
 )
 
@@ -55,10 +53,13 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
         text, numeric = text.str[:4] + "W" + text.str[4:].str.lstrip("-/. "), False
     if date_format == "unix" or (numeric and not date_format):
         times = _from_numbers(table, names[0], text)
-    elif date_format:
-        times, zones = _formatted(table, text, date_format)
+    elif date_format and re.search("%[HIMScXzZ]", date_format):
+        if date_format.endswith(("%z", "%Z")):  # pandas refuses offsets that differ, and most abbreviations
+            zones = text.str.extract(rf"(?P<zone>{_ZONE})$")["zone"].fillna("")
+        bare = text if zones is None else text.str.replace(rf" ?{_ZONE}$", "", regex=True)
+        times = _parsed(table, bare, re.sub(" ?%[zZ]$", "", date_format))
     else:
-        times, zones = _any_spelling(table, text)
+        times, zones = _day_and_clock(table, text)
     if times.hasnans:
         row = times.isna().argmax()
         fault = f"does not fit the format {date_format!r}" if date_format else "is not read as a time"
@@ -68,8 +69,10 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
         raise table.error(row, f"{text.iloc[row][:60]!r} in column {names[0]!r} {fault}. {advice}.")
     if "hour" in (parts := [part_of(name) for name in names[1:] if table.kinds[name] != "clock"]):
         for name in names[1 + parts.index("hour") :]:
-            table.filled_text(name)
-            times += pd.to_timedelta(table.numbers([name])[:, 0], unit=part_of(name))
+            counts = table.numbers([name])[:, 0]
+            if (wrong := ~(counts <= (24 if part_of(name) == "hour" else 60))).any():
+                raise table.error(wrong.argmax(), f"{name!r} is out of range. Correct or rename it.")
+            times += pd.to_timedelta(counts, unit=part_of(name))
     return times, zones
 
 
@@ -95,43 +98,46 @@ def _from_numbers(table: Table, name: str, text: pd.Series) -> pd.Index:
         numbers = pd.Index(table.numbers([name])[:, 0])
     if table.options.date_format == "unix":
         return pd.to_datetime(numbers, unit=epoch_unit(numbers) or "s", errors="coerce")
-    size = len(text.iloc[0])
-    if size in (6, 8, 10, 12, 14) and text.str.fullmatch(rf"(19|20)\d{{{size - 2}}}").all():
-        times = _parsed(text.to_numpy(), "%Y%m%d%H%M%S"[: size - 2])
-        # Seconds since 1970 have ten digits too, but never only valid hours.
-        if not times.hasnans:
-            return times
-        if size == 6 and (numbers % 100 <= 53).all() and (numbers % 100 > 0).all():
-            return _days(table, text.str[:4] + "W" + text.str[4:], text)
+    size, uneven = len(text.iloc[0]), len(set(np.diff(np.unique(numbers[:500])))) > 1
+    if uneven and text.str.fullmatch(r"\d{4}\.(0[1-9]|1[0-2]?)").all():  # as numbers, Octobers lose a 0
+        return _parsed(table, text.str.ljust(7, "0"), "%Y.%m")
+    recent = size in (6, 8, 10, 12, 14) and text.str.fullmatch(rf"(19|20)\d{{{size - 2}}}").all()
+    # Seconds since 1970 have ten digits too, but never only valid hours.
+    if recent and not (times := _parsed(table, text, "%Y%m%d%H%M%S"[: size - 2])).hasnans:
+        return times
+    orders = {6: ("%y%m%d", "%d%m%y", "%m%d%y"), 8: ("%d%m%Y", "%m%d%Y")}.get(size, ()) if uneven else ()
+    if fits := [repr(order) for order in orders if not _parsed(table, text.unique()[:500], order).hasnans]:
+        raise table.error(0, f"{text.iloc[0]!r} may be a date. Set `date_format` to {' or '.join(fits)}.")
+    if recent and size == 6 and (numbers % 100).isin(range(1, 54)).all():
+        return _days(table, text.str[:4] + "W" + text.str[4:])
     return numbers
 
 
-def _formatted(table: Table, text: pd.Series, date_format: str) -> tuple[pd.Index, pd.Series | None]:
-    zones = None
-    if date_format.endswith(("%z", "%Z")):
-        zones = text.str.extract(rf"(?P<zone>{_ZONE})$")["zone"].fillna("")
-        text, date_format = text.str.replace(rf" ?{_ZONE}$", "", regex=True), date_format[:-2].rstrip()
-    text = text.mask(text.isin(["now", "today"]), "")  # pandas would read its own clock
+def _parsed(table: Table, text: pd.Series | list[str], date_format: str) -> pd.DatetimeIndex:
+    """NaT where a cell does not fit."""
+    cells = np.asarray(text, dtype=object)
     try:
-        return _parsed(text.to_numpy(), date_format), zones
+        times = pd.to_datetime(cells, format=date_format, errors="coerce")
     except (ValueError, re.error) as error:
         raise table.error(0, f"the times cannot be read with the format {date_format!r}: {error}") from None
-
-
-def _parsed(text: np.ndarray | list[str], date_format: str) -> pd.DatetimeIndex:
-    """strptime takes the year 49 for 2049, and so would cut a series that runs through 1968 in two."""
-    times = pd.to_datetime(text, format=date_format, errors="coerce")
+    # strptime takes the year 68 for 2068, and so would cut a series that runs through 1968 in two.
     if "%y" in date_format and times.year.max() > 2050:
-        return times.where(times.year < 2030, times - pd.DateOffset(years=100))
-    return times
+        years, century = np.unique(times.dropna().year)[::-1], pd.DateOffset(years=100)
+        last = years[np.diff(years, prepend=years[-1] + 100).argmin()]  # the year before the longest gap
+        times = times.where(times.year <= last, times - century)
+        times = times - century if last > 2050 else times
+    return times.where((cells != "now") & (cells != "today"))  # pandas reads these from its own clock
 
 
-def _any_spelling(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series | None]:
-    with suppress(pa.ArrowInvalid):  # ISO 8601 without a zone
-        return pd.DatetimeIndex(np.asarray(pa.array(text).cast(pa.timestamp("ns")))), None
-    spelt = pc.replace_substring_regex(pa.array(text.str.replace("\u202f", " ")), _HOUR, r" \1:00\2\3")
-    found = pd.Series(spelt, text.index, TEXT).str.extract(_STAMP)
-    days = _days(table, (found["day"] + found["year"]).fillna(text), text)
+def _day_and_clock(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series | None]:
+    """Any clock time and zone are read by themselves, so `date_format` needs to spell only the day."""
+    if not (date_format := table.options.date_format):
+        with suppress(pa.ArrowInvalid):  # ISO 8601 without a zone
+            return pd.DatetimeIndex(np.asarray(pa.array(text).cast(pa.timestamp("ns")))), None
+    spelt = pc.replace_substring_regex(pa.array(text), r" (\d\d?)\pZ?([AaPp][Mm])$", r" \1:00\2")  # 2 PM
+    found = pd.Series(spelt, text.index, TEXT).str.replace("\u202f", " ").str.extract(_STAMP)
+    day = (found["day"] + found["year"]).fillna(text)
+    days = _parsed(table, day, date_format) if date_format else _days(table, day)
     parts = ("0" + found[part].fillna("").str.replace(",", ".") for part in "hms")
     hours, minutes, seconds = (part.astype("double[pyarrow]").to_numpy(float) for part in parts)
     half = found["half"].fillna("").str.lower().to_numpy()
@@ -142,68 +148,47 @@ def _any_spelling(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series | 
     return (days + pd.to_timedelta(clock)).where(valid), zones if (zones != "").any() else None
 
 
-def _days(table: Table, text: pd.Series, whole: pd.Series) -> pd.DatetimeIndex:
-    """NaT where a cell is no date. `whole` has the same cells with their clock times."""
-    codes, distinct = pd.factorize(text)
-    cells, days = pd.Series(distinct, dtype=object), pd.Series(pd.NaT, range(len(distinct)), "datetime64[ns]")
+def _days(table: Table, text: pd.Series) -> pd.DatetimeIndex:
+    """NaT where a cell is no date. Each distinct cell is read once, under the number of its first row."""
+    cells = text.reset_index(drop=True).drop_duplicates().astype(object)
+    days = pd.Series(pd.NaT, cells.index, "datetime64[ns]")
     for pattern, date_format, spelling in _CERTAIN:
         found = cells[days.isna()].map(re.compile(pattern, re.IGNORECASE).fullmatch).dropna()
         spelt = [match.expand(spelling) for match in found]
         times = pd.to_datetime(spelt, format=date_format, errors="coerce", utc=True)
         days[found.index] = times.tz_localize(None)
-    cells = cells[days.isna()].str.replace(r"^[A-Za-z]{2,}\.?,? (?=\d+\W\d)", "", regex=True)  # a weekday
-    rows = np.unique(codes, return_index=True)[1]
-    if len(triples := cells[cells.str.fullmatch(_TRIPLE.pattern, case=False)]):
-        days[triples.index] = _in_proven_order(table, triples, rows[triples.index], whole)
+    cells = cells[days.isna()]
+    if len(triples := cells[cells.str.match(_TRIPLE)]):
+        days[triples.index] = _in_proven_order(table, triples)
     elif len(months := cells[cells.str.fullmatch(rf"{MONTH}[- ]\d\d", case=False)]):
-        times = _parsed([f"{cell[:3]} {cell[-2:]}" for cell in months], "%b %y")  # or is Jan-20 a day?
+        times = _parsed(table, months.str[:3] + months.str[-2:], "%b%y")  # or is Jan-20 a day?
         days[months.index] = times if _is_even(times) and times.month.nunique() > 1 else pd.NaT
-    return pd.DatetimeIndex(days.to_numpy()[codes])
+    return pd.DatetimeIndex(days.to_numpy()[pd.factorize(text)[0]])
 
 
-def _in_proven_order(table: Table, cells: pd.Series, rows: np.ndarray, whole: pd.Series) -> pd.DatetimeIndex:
+def _in_proven_order(table: Table, cells: pd.Series) -> pd.DatetimeIndex:
     """Dates like 01/02/2024, in the only order in which all are valid, or else run on evenly."""
-    parts = cells.str.extract(_TRIPLE)
-    spelt = (parts[0] + " " + parts[2].str[:3] + " " + parts[3]).to_numpy()
-    year, month = "%Y" if len(parts[3].iloc[0]) == 4 else "%y", "%m" if parts[2].iloc[0].isdigit() else "%b"
-    orders = [
-        f"%d {month} {year}",
-        *[f"%m %d {year}"] * (month == "%m"),
-        *[f"%y {month} %d"] * (year == "%y"),
-    ]
-    read = {order: _parsed(spelt, order) for order in orders}
-    valid = {one: times for one, times in read.items() if not times.hasnans}
+    parts = cells.str.extract(_TRIPLE).fillna("")
+    weekday, _, mark, month, year = parts.iloc[0]
+    y, m = "%Y" if len(year) == 4 else "%y", "%m" if month.isdigit() else "%b"
+    orders = [f"%d {m} {y}"] + [f"%m %d {y}"] * (m == "%m") + [f"%y {m} %d"] * (y == "%y")
+    read = {one: _parsed(table, parts[1] + " " + parts[3].str[:3] + " " + parts[4], one) for one in orders}
+    valid = {order: times for order, times in read.items() if not times.hasnans}
     if not valid:
         best, *others = sorted(read.values(), key=lambda times: times.isna().sum())
-        if others and (both := best.isna() & others[0].notna()).any():
-            one, other = (rows[at.argmax()] for at in (others[0].isna(), both))
-            raise table.error(
-                one, f"the day and month are in another order on {table.place(other)}. Write all one way."
-            )
+        if others and (swapped := best.isna() & others[0].notna()).any():
+            cause = f"the day and month are in another order on {table.place(cells.index[swapped][0])}"
+            raise table.error(cells.index[others[0].isna()][0], f"{cause}. Write all one way.")
         return best
-    even = [times for times in valid.values() if _is_even(times)]
-    for found in (list(valid.values()), even):
+    for found in (list(valid.values()), list(filter(_is_even, valid.values()))):
         if found and all(times.equals(found[0]) for times in found):
             return found[0]
     first, second, *_ = valid.values()
-    at = int((first != second).argmax())
-    cell = whole.iloc[rows[at]]
-    # The advice spells the whole cell, with any weekday, clock time and zone.
-    before, _, after = cell.partition(cells.iloc[at])
-    before = re.sub("[A-Za-z]+", lambda day: "%a" if len(day[0]) == 3 else "%A", before)
-    after = re.sub(CLOCK, _clock_format, re.sub(rf"{_ZONE}$", "%z", re.sub(_HOUR, r" %I\2%p", after)))
-    formats = [repr(before + one.replace(" ", parts[1].iloc[at]) + after) for one in valid]
-    raise table.error(
-        rows[at],
-        f"the order of day and month in {cell!r} is ambiguous. Set `date_format` to {' or '.join(formats)}, "
-        "where %d is the day and %m the month.",
-    )
-
-
-def _clock_format(clock: re.Match[str]) -> str:
-    seconds = ":%S" + re.sub(r"\d+", "%f", clock["s"][2:]) if clock["s"] else ""
-    half = " %p" if " " in clock[0] else "%p"
-    return f"%I:%M{seconds}{half}" if clock["half"] else f"%H:%M{seconds}"
+    row = cells.index[(first != second).argmax()]
+    weekday = re.sub("[A-Za-z]+", lambda day: "%a" if len(day[0]) == 3 else "%A", weekday)
+    formats = " or ".join(repr(weekday + order.replace(" ", mark)) for order in valid)
+    cause = f"the order of day and month in {cells[row]!r} is ambiguous"
+    raise table.error(row, f"{cause}. Set `date_format` to {formats}, where %d is the day and %m the month.")
 
 
 def _is_even(times: pd.DatetimeIndex) -> bool:

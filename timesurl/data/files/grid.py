@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from timesurl.data.files.table import Table
 from timesurl.errors import InputError
 
 _JITTER = 0.25  # of a step
 _RESTART = 10  # after a gap of more steps than this, a logger may come back at any phase
 _DAY = 86_400 * 10**9
 _UNITS = {"d": _DAY, "h": 3600 * 10**9, "min": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-
-
-class NoStep(Exception):
-    """Most gaps are no whole number of steps. The argument is a step to suggest."""
 
 
 @dataclass(frozen=True)
@@ -34,46 +31,54 @@ class Timetable:
     def at(self, positions: np.ndarray) -> pd.DatetimeIndex:
         periods, slots = np.divmod(positions, len(self.phases))
         start, end = ((periods + n).astype(f"M8[{self.unit}]").astype("M8[ns]").view("int64") for n in (0, 1))
-        return pd.DatetimeIndex(
-            np.minimum(start + self.phases[slots], end - _DAY + self.phases[slots] % _DAY)
-        )
+        last_day = end - _DAY + self.phases[slots] % _DAY  # in a month that is too short for the phase
+        return pd.DatetimeIndex(np.minimum(start + self.phases[slots], last_day))
 
 
-def find_grid(times: pd.Index, starts: np.ndarray, given: Any) -> tuple[Any, np.ndarray, pd.Index]:
+def find_grid(table: Table, times: pd.Index, starts: np.ndarray) -> tuple[Any, np.ndarray, pd.Index]:
     """One step for all series, each row's steps since the row before, and its time on the grid.
 
     `times` rise within each series, and `starts` (rows,) marks where each begins. Times within a quarter of
-    a step of an even spacing stay as they are; otherwise, or if a step is `given`, all move to the grid.
+    a step of an even spacing stay as they are; otherwise, or if the user gives a step, all move to the grid.
     """
-    dated = isinstance(times, pd.DatetimeIndex)
+    dated, given = isinstance(times, pd.DatetimeIndex), table.options.step
     inner, strides = np.flatnonzero(~starts), np.zeros(len(times), dtype="int64")
     if len(inner) == 0:
         return pd.Timedelta(days=1) if dated else 1, strides, times
-    numbers = times.as_unit("ns").asi8 if dated else times.to_numpy()
-    gaps = numbers[inner] - numbers[inner - 1]
-    step, counts, off = _fixed_step(gaps)
-    if given is None and dated and (calendar := _calendar(times, inner, gaps, counts, bool(off.any()))):
-        step, strides[inner] = calendar
-        return step, strides, times
-    if given is None and dated and step < _DAY and (counts > 1).sum() > 1 and (gaps % step).any():
-        with suppress(NoStep):  # jitter hides a timetable
-            ticks, moved = _snapped(times, _usual_step(gaps, dated), step)
-            apart = np.diff(ticks)[inner - 1]
-            if apart.all() and (calendar := _calendar(moved, inner, apart * step, apart, False)):
-                step, strides[inner] = calendar
-                return step, strides, moved
-    if given is not None or off.any():
-        step = _usual_step(gaps, dated) if given is None else _given_step(str(given), dated)
-        ticks, times = _snapped(times, step, np.median(gaps))
-        counts = np.diff(ticks)[inner - 1]
-    strides[inner] = np.minimum(counts, 2**40)  # absurd gaps are refused later, and must not overflow first
-    if dated and not isinstance(step, pd.DateOffset):  # whole days keep the hour over summer time
+    gaps = np.diff(as_numbers(times))[inner - 1]
+    step, counts, uneven = _fixed_step(gaps)
+    calendar = _calendar(times, inner, gaps, counts, uneven) if dated and given is None else None
+    # Gaps and jitter together may hide a timetable.
+    hidden = dated and given is None and step < _DAY and (counts > 1).sum() > 1 and (gaps % step).any()
+    if calendar is None and (given is not None or uneven or hidden):
+        usual = _usual_step(gaps, dated) if given is None else _given_step(str(given), dated)
+        if given is None and uneven and isinstance(usual, int | float) and _off(gaps, usual).mean() > 0.5:
+            advice = describe(pd.Timedelta(usual) if dated else usual).replace(" ", "")
+            raise InputError(f"{table.path}: the times have no regular step. Set `step` to {advice!r}.")
+        ticks, moved = _snapped(times, usual, np.median(gaps))
+        apart = np.diff(ticks)[inner - 1]
+        if hidden and apart.all():
+            calendar = _calendar(moved, inner, apart * step, apart, uneven=False)
+        if calendar or given is not None or uneven:
+            step, counts, times = usual, apart, moved
+    step, counts = calendar or (step, counts)
+    strides[inner] = np.minimum(counts, 1e12)  # absurd gaps are refused later, and must not overflow first
+    if dated and isinstance(step, int | float):  # whole days keep the hour over summer time
         step = pd.Timedelta(int(step)) if step % _DAY else pd.DateOffset(days=int(step // _DAY))
     return step, strides, times
 
 
-def _fixed_step(gaps: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
-    """The step, each gap in steps, and which gaps are no whole number of them."""
+def as_numbers(times: pd.Index) -> np.ndarray:
+    return times.as_unit("ns").asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
+
+
+def _off(gaps: np.ndarray, step: float) -> np.ndarray:
+    """Which gaps are no whole number of steps."""
+    return np.abs(gaps / step - np.maximum(np.round(gaps / step), 1)) > _JITTER
+
+
+def _fixed_step(gaps: np.ndarray) -> tuple[Any, np.ndarray, bool]:
+    """The step, each gap in steps, and whether any gap is no whole number of them."""
     ordered, fits = np.sort(gaps), []
     # The median is the step unless most rows are missing. One stray timestamp must not halve it.
     for step in dict.fromkeys((ordered[(len(gaps) - 1) // 2], ordered[len(gaps) // 10])):
@@ -81,9 +86,8 @@ def _fixed_step(gaps: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
         if 10 * (single == step).sum() < 9 * len(single):  # jitter or rounding: the mean is more exact
             step = np.round(single.mean()).astype(gaps.dtype) if step > 1000 else single.mean()
         counts = np.maximum(np.round(gaps / step), 1)
-        off = (np.abs(gaps / step - counts) > _JITTER) & (counts <= _RESTART)
-        fits.append((step.item(), counts, off))
-    return next((fit for fit in fits if not fit[2].any()), fits[0])
+        fits.append((step.item(), counts, _off(gaps, step)[counts <= _RESTART].any()))
+    return min(fits, key=lambda fit: fit[2])
 
 
 def _calendar(
@@ -132,18 +136,11 @@ def _split(local: pd.DatetimeIndex, unit: str, last: int | None) -> tuple[np.nda
 def _usual_step(gaps: np.ndarray, dated: bool) -> Any:
     """The median gap, in round units."""
     step = np.sort(gaps)[(len(gaps) - 1) // 2].item()
-    if (
-        dated
-        and step >= 28 * _DAY
-        and abs(step / _DAY / 30.44 - (months := round(step / _DAY / 30.44))) < 0.1
-    ):
-        return pd.DateOffset(months=months, day=1)
+    months = step / _DAY / 30.44
+    if dated and months > 0.9 and abs(months - round(months)) < 0.1:
+        return pd.DateOffset(months=round(months), day=1)
     rounded = (round(step / unit) * unit for unit in _UNITS.values() if dated)
-    step = next((near for near in rounded if abs(near / step - 1) < 0.08), step)
-    if np.mean(np.abs(gaps / step - np.maximum(np.round(gaps / step), 1)) <= _JITTER) < 0.5:
-        unit = next((name for name, size in _UNITS.items() if dated and size <= step), "")
-        raise NoStep(f"{round(step / _UNITS[unit])}{unit}" if dated else f"{step:.2g}")
-    return step
+    return next((near for near in rounded if abs(near / step - 1) < 0.08), step)
 
 
 def _given_step(text: str, dated: bool) -> Any:
@@ -162,27 +159,24 @@ def _snapped(times: pd.Index, step: Any, usual: float) -> tuple[np.ndarray, pd.I
     zone, dated = getattr(times, "tz", None), isinstance(times, pd.DatetimeIndex)
     if isinstance(step, pd.DateOffset):
         ticks = times.tz_localize(None).to_numpy().astype("M8[M]").view("int64") // step.months
-        return ticks, _localised(
-            pd.DatetimeIndex((ticks * step.months).astype("M8[M]").astype("M8[ns]")), zone
-        )
-    wall = dated and step % _DAY == 0
-    numbers = (times.tz_localize(None) if wall else times).as_unit("ns").asi8 if dated else times.to_numpy()
+        return ticks, _localised(pd.to_datetime((ticks * step.months).astype("M8[M]")).as_unit("ns"), zone)
+    wall = dated and step % _DAY == 0  # whole days go by the local clock
+    numbers = as_numbers(times.tz_localize(None) if wall else times)
     if step > 2 * usual:
-        origin = 4 * _DAY * dated if wall else 0  # weeks begin on Monday
-        ticks = np.floor_divide(numbers - origin, step).astype("int64")
+        origin = 4 * _DAY if wall else 0  # weeks begin on Monday
+        ticks = ((numbers - origin) // step).astype("int64")
     else:
+        # The grid has the readings' commonest phase, or else the quarter of a step nearest their mean one.
         phases, counts = np.unique(numbers % step, return_counts=True)
         quarter = round(np.angle(np.exp(2j * np.pi * (numbers % step / step)).sum()) / np.pi * 2)
-        origin = (
-            phases[counts.argmax()] if 4 * counts.max() > len(numbers) else type(step)(quarter * step / 4)
-        )
-        ticks = np.ceil((numbers - origin) // step + (numbers - origin) % step / step - 0.5).astype("int64")
-    moved = pd.Index(origin + ticks * step)
+        common = 4 * counts.max() > len(numbers)
+        origin = phases[counts.argmax()] if common else type(step)(quarter * step / 4)
+        whole, rest = np.divmod(numbers - origin, step)
+        ticks = (whole + (rest > step / 2)).astype("int64")
+    moved = origin + ticks * step
     if not dated:
-        return ticks, moved.round(10)
-    return ticks, _localised(pd.to_datetime(moved), zone) if wall else pd.DatetimeIndex(
-        moved.to_numpy(), tz=zone
-    )
+        return ticks, pd.Index(moved.round(10))
+    return ticks, _localised(pd.to_datetime(moved), zone) if wall else pd.DatetimeIndex(moved, tz=zone)
 
 
 def _localised(local: pd.DatetimeIndex, zone: Any) -> pd.DatetimeIndex:
@@ -208,8 +202,8 @@ def describe(step: Any) -> str:
     if isinstance(step, pd.Timedelta):
         unit = next(name for name, size in _UNITS.items() if step.value >= size)
         return f"{step.value / _UNITS[unit]:g} {unit}"
+    if not isinstance(step, pd.offsets.BaseOffset):
+        return f"{step:g}"
     if isinstance(step, pd.offsets.BusinessDay):
         return "1 business day"
-    if isinstance(step, pd.offsets.BaseOffset):
-        return f"{step.days} d" if hasattr(step, "days") else f"{getattr(step, 'months', step.n)} month(s)"
-    return f"{step:g}"
+    return f"{step.days} d" if hasattr(step, "days") else f"{getattr(step, 'months', step.n)} month(s)"

@@ -7,10 +7,11 @@ from typing import Literal
 from timesurl.errors import InputError
 
 Layout = Literal["rows", "columns"]  # a series to a row, or a channel to a column
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _CHOICES = {"decimal": (".", ","), "layout": ("rows", "columns"), "repeats": ("mean", "sum", "first", "last")}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Options:
     time: str | None = None
     id: str | None = None
@@ -31,7 +32,11 @@ class Options:
                 raise InputError(f"`{key}` must be one of {allowed}, not {getattr(self, key)!r}.")
         for key in ("columns", "missing"):
             if isinstance(getattr(self, key), str):
-                object.__setattr__(self, key, [getattr(self, key)])
+                setattr(self, key, [getattr(self, key)])
+        if self.separator is not None:
+            self.separator = mark = _SEPARATORS.get(self.separator, self.separator)
+            if len(mark) != 1 or mark in '"\r\n' or not mark.isascii():
+                raise InputError(f"`separator` must be one character, 'tab' or 'space', not {mark!r}.")
 
     @property
     def names(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Reading a user's file of any supported format, as many series or as series over time."""
 
 import logging
+import math
 import re
 from collections import Counter
 from dataclasses import replace
@@ -11,18 +12,11 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from timesurl.data.collection import Collection, Stack, collect
+from timesurl.data.collection import Collection, collect
 from timesurl.data.files.cells import kind, plain
 from timesurl.data.files.options import Options
-from timesurl.data.files.roles import (
-    HEADER_WORDS,
-    Roles,
-    assign,
-    evident_layout,
-    looks_like_time,
-    numbering,
-)
-from timesurl.data.files.sheets import read_delimited, read_text, read_workbook
+from timesurl.data.files.roles import Roles, assign, evident_layout, looks_like_time, numbering
+from timesurl.data.files.sheets import parse, read_text, read_workbook
 from timesurl.data.files.table import Table, as_text, from_array, listed, read_parquet
 from timesurl.data.files.timeline import Placed, place
 from timesurl.data.formats import READERS, read_npy
@@ -79,25 +73,21 @@ def read_collection(path: Path, options: Options, labels: Path | None = None) ->
 
 def read_any(path: Path, options: Options) -> Collection | Placed:
     """Many series or one, whichever the file is. Where it could be either, the error asks for `layout`."""
-    found = _open(path, options)
-    if isinstance(found, Collection):
-        if ".tsv" in path.name.lower() and options.layout is None and not _has_classes(found):
-            raise InputError(f"{path}: {_ASK_LAYOUT}")
-        return _checked(path, found)
-    if (layout := evident_layout(found, roles := assign(found))) is None:
-        raise InputError(f"{path}: {_ASK_LAYOUT}")
-    if layout == "rows" or (_ids(found, roles) and found.joined(roles.id).nunique() > 1):
-        return _checked(path, _collection(found, roles))
-    return _over_time(found, roles)
+    if isinstance(found := _open(path, options), Collection):
+        if ".tsv" not in path.name.lower() or options.layout or _has_classes(found):
+            return _checked(path, found)
+    elif layout := evident_layout(found, roles := assign(found)):
+        many = layout == "rows" or (_ids(found, roles) and found.joined(roles.id).nunique() > 1)
+        return _checked(path, _collection(found, roles)) if many else _over_time(found, roles)
+    raise InputError(f"{path}: {_ASK_LAYOUT}")
 
 
 def _open(path: Path, options: Options, over_time: bool = False) -> Table | Collection:
     check_file(path)
-    suffix, known = path.suffix.lower(), {*map(plain, options.names), *HEADER_WORDS}
-    if suffix not in _SUFFIXES:
+    if (suffix := path.suffix.lower()) not in _SUFFIXES:
         raise InputError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}. Save it as one.")
     if suffix in (".parquet", ".xlsx"):
-        return read_parquet(path, options) if suffix == ".parquet" else read_workbook(path, options, known)
+        return read_parquet(path, options) if suffix == ".parquet" else read_workbook(path, options)
     if suffix == ".npy" and (values := _numeric_array(path)).ndim < 3:
         return from_array(path, values.reshape(len(values), -1), options)
     if suffix in (".npy", ".ts", ".arff"):
@@ -109,11 +99,9 @@ def _open(path: Path, options: Options, over_time: bool = False) -> Table | Coll
         return found
     ucr = ".tsv" in path.name.lower() and not options.names
     ucr &= options.layout == "rows" or not (over_time or options.layout)
-    table = read_delimited(path, options, known, ragged=ucr)
-    if not ucr or table.named or len(table.kinds) < 2:
+    table = parse(path, read_text(path), options, ragged=ucr)
+    if not ucr or table.named or len(table.kinds) < 2 or table.kinds["0"] in ("date", "clock"):
         return table
-    if table.kinds["0"] in ("date", "clock"):  # time steps after all, whose rows must be complete
-        return read_delimited(path, options, known, ragged=False)
     table.options = replace(options, columns=(steps := list(table.cells)[1:]))
     return _series_in_rows(table, Roles([], [], "0", steps))
 
@@ -122,17 +110,15 @@ def _say(table: Table, roles: Roles, what: str) -> None:
     """Report the roles of the columns, name every other column, and add the table's notes."""
     why = {"word": "text", "missing": "empty", "date": "dates", "clock": "clock times", "number": "numbers"}
     used = {*roles.time, *roles.id, roles.label, *roles.values}
+    unused = [name for name in table.cells if name not in used]
     for found, reason in why.items():
-        if names := [name for name in table.cells if name not in used and table.kinds[name] == found]:
+        if names := table.holding(found, unused):
             table.notes.append(f"Left out {listed(names)} ({reason}).")
-    if timelike := [name for name in roles.values if looks_like_time(name) and not numbering([name])]:
-        table.notes += [f"Used {listed(timelike)} as values, not as the time."] * (not table.options.columns)
-    if not roles.time and (
-        unread := [name for name in table.cells if name not in used and looks_like_time(name)]
-    ):
-        table.notes.append(
-            f"{listed(unread)} is not read as the time, so the first row counts as the oldest."
-        )
+    timelike = [name for name in roles.values if looks_like_time(name) and not numbering([name])]
+    if timelike and not table.options.columns:
+        table.notes.append(f"Used {listed(timelike)} as values, not as the time.")
+    if not roles.time and (names := list(filter(looks_like_time, unused))):
+        table.notes.append(f"{listed(names)} is not read as the time, so the first row counts as the oldest.")
     label = "" if roles.label is None else f"; label {roles.label!r}"
     headline = f"Read {len(table.cells):,} rows of {table.path}: {what}{label}."
     LOG.info("%s", headline)
@@ -159,10 +145,8 @@ def _over_time(table: Table, roles: Roles, epochs: bool = True) -> Placed:
 def _numeric_array(path: Path) -> np.ndarray:
     array = read_npy(path)
     if array.dtype.kind not in "biuf" or not 1 <= array.ndim <= 3 or array.size == 0:
-        raise InputError(
-            f"{path}: expected real numbers shaped (series, time, channels), (series, time) or (time,), "
-            f"not {array.dtype} shaped {array.shape}."
-        )
+        wanted = "real numbers shaped (series, time, channels), (series, time) or (time,)"
+        raise InputError(f"{path}: expected {wanted}, not {array.dtype} shaped {array.shape}.")
     return np.array(array, dtype=float)
 
 
@@ -182,10 +166,8 @@ def _checked(path: Path, collection: Collection) -> Collection:
         # Classes such as `a` and `A` can both be real, but a rare respelling is a slip.
         other = usual.setdefault(plain(label).rstrip("."), label)
         if 3 * count <= counts[other]:
-            raise InputError(
-                f"{path}: series {labels.index(label) + 1} has the class {label!r}, and others have "
-                f"{other!r}. Spell them alike, or give them distinct names."
-            )
+            cause = f"series {labels.index(label) + 1} has the class {label!r}, and others have {other!r}"
+            raise InputError(f"{path}: {cause}. Spell them alike, or give them distinct names.")
     return replace(collection, labels=np.array(labels, dtype=str))
 
 
@@ -210,30 +192,28 @@ def _collection(table: Table, roles: Roles) -> Collection:
             f"{table.path}: this looks like one series over time, but many are needed here. Name the column "
             "that tells them apart with `id`; or, if each row is a series, set `layout` to 'rows'."
         )
-    placed, series, labels = place(table, roles, epochs=False), Stack(table.path), None
-    cells = len(placed.series) * (int(placed.ticks.max()) + 1) * len(roles.values)
-    check_cells(cells, table.path, "the series, padded to one length,")
-    if roles.label is not None:
-        codes, spellings = pd.factorize(table.text(roles.label))
-        text = pd.Series(np.array([_class_name(label) for label in spellings], dtype=object)[codes])
-        groups = text.groupby(
-            np.searchsorted([part.stop for part in placed.series.values()], placed.step_of, "right")
-        )
-        labels = [_class_of(table, key, rows) for key, (_, rows) in zip(placed.series, groups, strict=True)]
-    for part in placed.series.values():
-        series.append(placed.gridded(part))
+    placed = place(table, roles, epochs=False)
+    shape = len(placed.series), int(placed.ticks.max()) + 1, len(roles.values)
+    check_cells(math.prod(shape), table.path, "the series, padded to one length,")
+    values = np.full(shape, np.nan)
+    values[(placed.ticks == 0).cumsum() - 1, placed.ticks] = placed.values
+    labels = None if roles.label is None else _classes(table, roles.label, roles.id)
     _say(table, roles, placed.summary())
-    return collect(
-        table.path, series.padded(), labels, [key or table.path.stem for key in placed.series], roles.values
-    )
+    ids = [key or table.path.stem for key in placed.series]
+    return collect(table.path, values, labels, ids, roles.values)
 
 
-def _class_of(table: Table, key: str, rows: pd.Series) -> str:
-    labels = rows[rows != ""].drop_duplicates()
-    if len(labels) != 1:
-        fault = f"two labels, {listed(labels.tolist()[:2])}" if len(labels) else "no label"
-        raise table.error(labels.index[1] if len(labels) else rows.index[0], f"series {key!r} has {fault}.")
-    return labels.iloc[0]
+def _classes(table: Table, label: str, ids: list[str]) -> list[str]:
+    """The class of each series in a long table, which any of its rows may give."""
+    rows = pd.DataFrame({"id": table.joined(ids) if ids else "", "label": table.text(label)})
+    classes = []
+    for key, cells in rows.reset_index().drop_duplicates(["id", "label"]).groupby("id", sort=False).label:
+        found = cells[cells != ""].map(_class_name).drop_duplicates()
+        if len(found) != 1:
+            fault = f"two labels, {listed(found.tolist()[:2])}" if len(found) else "no label"
+            raise table.error([*cells.index[:1], *found.index[:2]][-1], f"series {key!r} has {fault}.")
+        classes.append(found.iloc[0])
+    return classes
 
 
 def _series_in_rows(table: Table, roles: Roles) -> Collection:
@@ -250,13 +230,10 @@ def _series_in_rows(table: Table, roles: Roles) -> Collection:
     values = table.numbers(steps)
     if (empty := np.isnan(values).all(axis=1)).any():
         raise table.error(empty.argmax(), "the series has no values. Remove the row.")
-    if not table.named and table.separator and steps[0] == "0" and table.options.layout is None:
-        whole = (values % 1 == 0).all(axis=0)
-        if whole[0] and not whole[1:].any() and np.ptp(values[:, 0]) > 0:
-            raise InputError(
-                f"{table.path}: only the first column holds whole numbers. If they are classes, set `label` "
-                "to 0; if they are values, set `layout` to 'rows'."
-            )
+    unexplained = not table.named and table.separator and steps[0] == "0" and table.options.layout is None
+    if unexplained and np.flatnonzero((values % 1 == 0).all(axis=0)).tolist() == [0] and np.ptp(values[:, 0]):
+        advice = "If they are classes, set `label` to 0; if they are values, set `layout` to 'rows'"
+        raise InputError(f"{table.path}: only the first column holds whole numbers. {advice}.")
     labels = None if label is None else table.filled_text(label).tolist()
     ids = table.joined(roles.id).tolist() if roles.id else None
     what = f"a series each, with steps {steps[0]!r} to {steps[-1]!r}" + f"; id {listed(roles.id)}" * bool(ids)
@@ -270,10 +247,8 @@ def _in_time_order(table: Table, steps: list[str]) -> list[str]:
         return [name for _, name in sorted(zip(numbered[1], steps, strict=True))]
     odd = [name for name in steps if not (numbering([name]) or kind(name) in ("date", "clock"))]
     if odd and 2 * len(odd) < len(steps):
-        raise InputError(
-            f"{table.path}: column {odd[0]!r} is not named like the time steps around it. Name it with `id` "
-            "or `label`, remove it, or list the steps in `columns`."
-        )
+        advice = "Name it with `id` or `label`, remove it, or list the steps in `columns`"
+        raise InputError(f"{table.path}: column {odd[0]!r} is not named like the steps around it. {advice}.")
     return steps
 
 
@@ -282,9 +257,7 @@ def _read_labels(path: Path, count: int) -> np.ndarray:
     if path.suffix.lower() == ".npy":
         array = read_npy(path)
         if array.dtype.kind not in "biufUS" or array.shape[1:] not in ((), (1,)):
-            raise InputError(
-                f"{path}: expected one label per series, not {array.dtype} shaped {array.shape}."
-            )
+            raise InputError(f"{path}: expected a label per series, not {array.dtype} shaped {array.shape}.")
         labels = as_text(pd.Series(np.array(array).ravel())).tolist()
     else:
         labels = [line.strip().strip('"') for line in read_text(path).splitlines() if line.strip()]

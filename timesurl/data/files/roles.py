@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from timesurl.data.files.cells import kind, plain
+from timesurl.data.files.cells import POINT_ZERO, kind, plain
 from timesurl.data.files.dates import epoch_unit, part_of
 from timesurl.data.files.options import Layout
 from timesurl.data.files.table import Table, listed
@@ -21,14 +21,8 @@ _TIMELIKE = re.compile(
     r"(?<![a-z])((date)?time(stamp)?|date|datum|fecha|zeit|epoch|unix\w*|ts|period|yy\w+|ym|jahr|yr"
     r"|year(month|week)?|fy|quarter|month|week|day|hour)(?![a-z])|_at$"
 )
-_FOLLOWS = {
-    "year": "month quarter week doy",
-    "doy": "hour",
-    "month": "day",
-    "day": "hour",
-    "hour": "minute",
-    "minute": "second",
-}
+_WITHIN_YEAR = ("month", "quarter", "week", "doy")
+_NEXT_PART = {"month": "day", "doy": "hour", "day": "hour", "hour": "minute", "minute": "second"}
 _NUMBERED = re.compile(r"(\D*?)[ _]?(\d+(?:\.\d+)?)")
 _FEWEST_STEPS = 8  # t1, t2, t3 are more likely three thermometers
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
@@ -53,49 +47,49 @@ def assign(table: Table) -> Roles:
         raise InputError(f"{table.path}: one column is named for two uses among {listed(taken)}.")
     free = [name for name in table.cells if name not in taken]
 
-    def take(given: str | None, option: str, *groups: list[str]) -> str | None:
-        found = next((group for group in groups if group), None)
-        if given is not None or found is None:
-            return given
-        if len(found) > 1:
-            advice = f"Set `{option}` to {found[0]!r} or another"
-            raise InputError(f"{table.path}: any of {listed(found)} may be the {option}. {advice}.")
-        free.remove(found[0])
-        return found[0]
-
     def called(names: Sequence[str]) -> list[str]:
         return [name for name in free if plain(name) in names]
 
-    def holding(what: str) -> list[str]:
-        return [name for name in free if table.kinds[name] == what]
-
-    if not ids and (key := take(None, "id", *(called([name]) for name in _ID_NAMES))):
-        ids = [key]
-    label = take(label, "label", called(_LABEL_NAMES))
-    times = []
+    ids = ids or _only(table, "id", *(called([name]) for name in _ID_NAMES))
+    if label is None:
+        label = next(iter(_only(table, "label", called(_LABEL_NAMES))), None)
+    free, times = [name for name in free if name not in (*ids, label)], []
     if options.layout != "rows":
-        # `Time (s)` is a time, and so is a lower-case `t`; `T` is a temperature.
-        usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in _TIME_NAMES]
-        dates = [name for name in holding("date") if name in usual] or holding("date")
-        finest = table.cells[dates].nunique() if len(dates) > 1 else pd.Series(1, dates)
-        dates, clocks = list(finest.index[finest == finest.max()]), holding("clock")
-        parts = {part_of(name): name for name in free[::-1]}
-        years = [parts["year"]] if "year" in parts and parts.keys() & _FOLLOWS["year"].split() else []
-        years = [name for name in years if re.match(r"\d{4}", table.text(name).iloc[0])]
-        time = take(time, "time", dates, [name for name in usual if name not in clocks], years, usual, clocks)
-        if time is None and len(numeric := holding("number")) + len(chosen) > 1:
-            groups = [ids] if ids else [[], *([name] for name in holding("word")[:3])]
-            found = [name for name in numeric if _is_time(table, name, numeric + chosen, groups)]
-            # The first column may only number the rows, so it comes last.
-            found.sort(key=lambda name: 0 if looks_like_time(name) else 1 + (name == table.cells.columns[0]))
-            time = take(None, "time", [name for name in found if part_of(name) == "year"][:1], found[:1])
-        times = [] if time is None else _with_parts(table, time, free)
-    counters = [name for name in free if _counts_rows(table, name)]
-    values = chosen or [name for name in holding("number") if name not in counters + times]
-    if not values:
+        found = _find_time(table, free, ids, chosen) if time is None else [time]
+        times = found and _with_parts(table, found[0], [name for name in free if name not in found])
+    numeric = [name for name in table.holding("number", free) if name not in times]
+    if not (values := chosen or [name for name in numeric if not _counts_rows(table, name)]):
         hint = " Set `separator` to the character between the cells." if len(table.kinds) == 1 else ""
         raise InputError(f"{table.path}: no column holds values. They are {listed(list(table.cells))}.{hint}")
     return Roles(times, ids, label, values)
+
+
+def _only(table: Table, role: str, *candidates: list[str]) -> list[str]:
+    """The first list of candidates that is not empty, which must be one column."""
+    if len(found := next(filter(None, candidates), [])) > 1:
+        advice = f"Set `{role}` to {found[0]!r} or another"
+        raise InputError(f"{table.path}: any of {listed(found)} may be the {role}. {advice}.")
+    return found
+
+
+def _find_time(table: Table, free: list[str], ids: list[str], chosen: list[str]) -> list[str]:
+    """The time's first column, if there is one."""
+    # `Time (s)` is a time, and so is a lower-case `t`; `T` is a temperature.
+    usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in _TIME_NAMES]
+    dates, clocks = table.holding("date", usual) or table.holding("date", free), table.holding("clock", free)
+    if len(dates) > 1:
+        distinct = table.cells[dates].nunique()
+        dates = list(distinct.index[distinct == distinct.max()])
+    years = [name for name in free if part_of(name) == "year" and len(table.text(name).iloc[0]) >= 4]
+    divided = years[:1] if any(part_of(name) in _WITHIN_YEAR for name in free) else []
+    found = _only(table, "time", dates, [one for one in usual if one not in clocks], divided, usual, clocks)
+    if found or len((numeric := table.holding("number", free)) + chosen) < 2:
+        return found
+    groups = [ids] if ids else [[], *([name] for name in table.holding("word", free)[:3])]
+    found = [name for name in numeric if _is_time(table, name, numeric + chosen, groups)]
+    # The first column may only number the rows, so it comes last.
+    found.sort(key=lambda name: 0 if looks_like_time(name) else 1 + (name == table.cells.columns[0]))
+    return ([name for name in found if part_of(name) == "year"] or found)[:1]
 
 
 def looks_like_time(name: str) -> bool:
@@ -103,32 +97,27 @@ def looks_like_time(name: str) -> bool:
 
 
 def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]]) -> bool:
-    """Whether a column of numbers is the time, by its name or first place together with its values."""
-    named, counter = looks_like_time(name), _counts_rows(table, name)
-    first = name == table.cells.columns[0]
-    long = re.match(r"\d{9}", table.text(name).iloc[0]) if len(numeric) < 100 else None
-    if not named and (not (first or long) or len(table.cells) < _FEWEST_STEPS):
+    """Whether a column of numbers is the time. It may run on within any of the `groups` of columns."""
+    named, first = looks_like_time(name), name == table.cells.columns[0]
+    long = len(numeric) < 100 and re.match(r"\d{9}", table.text(name).iloc[0])
+    if not (named or ((first or long) and len(table.cells) >= _FEWEST_STEPS)):
         return False
-    times = pd.to_numeric(table.text(name).str.replace(",", ".").to_numpy(), errors="coerce")
-    times = pd.Series(times, table.cells.index, dtype=float)
-    unit = epoch_unit(times)
-    if not (named or first or unit):
-        return False
-    years = times.between(1000, 2200).all()
-    stamps = (times % 1 == 0).all() and times.between(190001, 22001231).all()
-    dated = years or stamps or unit
-    if dated and times.nunique() > 1 and _TIMELIKE.fullmatch(plain(name)):
+    times = pd.Series(pd.to_numeric(table.text(name).str.replace(",", ".").to_numpy(), errors="coerce"))
+    unit, years, counter = epoch_unit(times), times.between(1000, 2200).all(), _counts_rows(table, name)
+    stamps = unit or ((times % 1 == 0).all() and times.between(190001, 22001231).all())  # such as 20240131
+    if (years or stamps) and times.nunique() > 1 and _TIMELIKE.fullmatch(plain(name)):
         return True
+    # Without a name, the first of a row of numbered steps is no time, and nor is a saved row number.
     wide = not table.separator or (len(numeric) > _FEWEST_STEPS and table.options.layout != "columns")
     steps = (wide and numbering(numeric[1:])) or (numbering(numeric) and (table.named or (times % 1).any()))
-    if times.hasnans or (not named and (steps or (counter and not dated))):
+    if times.hasnans or not (named or ((first or unit) and not steps and (years or stamps or not counter))):
         return False
+    hinted = named or counter or (first and not table.named) or unit in ("ms", "us", "ns")
     for group in groups if named else groups[:1]:
-        gaps = (times.groupby(list(map(table.text, group))) if group else times).diff().dropna()
-        hinted = named or counter or (first and not table.named) or unit in ("ms", "us", "ns")
-        if dated and not years and hinted and abs(np.sign(gaps).mean()) > 0.8:
+        gaps = (times.groupby([table.text(key).array for key in group]) if group else times).diff().dropna()
+        if stamps and hinted and abs(np.sign(gaps).mean()) > 0.8:  # stamps need only run mostly one way
             return True
-        if (gaps < 0).all() and (named or dated or gaps.max() == -1):
+        if (gaps < 0).all() and (named or years or stamps or gaps.max() == -1):  # newest first
             gaps = -gaps
         if len(gaps) > 2 and (gaps > 0).all() and np.isclose(gaps, gaps.min(), 1e-3, 0).mean() >= 0.8:
             return True
@@ -143,12 +132,15 @@ def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
         return [time]
     names, last = [time], "day" if dated else part_of(time)
     parts = {part_of(name): name for name in free[::-1] if table.kinds[name] != "date"}
-    clocks = [name for name in free if table.kinds[name] == "clock"]
-    while not (last in ("day", "doy") and clocks) and table.repeats([time]):
-        if (last := next((one for one in _FOLLOWS.get(last, "").split() if one in parts), "")) == "":
+    # One row a day needs no clock, so there a column such as `sunrise` is no part of the time.
+    repeated, clocks = table.repeats([time]), table.holding("clock", free)
+    clocks = list(filter(looks_like_time, clocks)) or (clocks if repeated or not table.named else [])
+    while repeated and not (last in ("day", "doy") and clocks):
+        following = _WITHIN_YEAR if last == "year" else [_NEXT_PART.get(last, "")]
+        if not (last := next((part for part in following if part in parts), "")):
             break
         names.append(parts[last])
-    return names + clocks[: last in ("day", "doy")]
+    return names + clocks[:1] if last in ("day", "doy") else names
 
 
 def _counts_rows(table: Table, name: str) -> bool:
@@ -187,7 +179,7 @@ def evident_layout(table: Table, roles: Roles) -> Layout | None:
 
 def truth(cell: str) -> bool | None:
     """A yes-or-no label. An empty cell is unlabelled, which counts as normal."""
-    return _TRUTH.get(re.sub(r"[.,]0+$", "", cell.lower()))
+    return _TRUTH.get(re.sub(POINT_ZERO, "", cell.lower()))
 
 
 def is_binary(table: Table, name: str) -> bool:

@@ -3,7 +3,8 @@
 import csv
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
@@ -21,7 +22,8 @@ from pyarrow import csv as arrow
 from timesurl.data import limits
 from timesurl.data.files.cells import column_kind, kind, plain
 from timesurl.data.files.options import Options
-from timesurl.data.files.table import TEXT, Table, listed, make_table
+from timesurl.data.files.roles import HEADER_WORDS
+from timesurl.data.files.table import TEXT, Table, listed
 from timesurl.errors import InputError
 
 _HEAD_ROWS = 200
@@ -38,77 +40,87 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def read_workbook(path: Path, options: Options, known: Collection[str]) -> Table:
+def read_workbook(path: Path, options: Options) -> Table:
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
             sheet, others = book.parse(header=None, dtype=str, na_filter=False), book.sheet_names[1:]
     except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise InputError(f"{path}: this is not a readable workbook ({error}).") from None
-    table = _table(path, sheet.to_csv(header=False, index=False), ",", options, known, ragged=False)
-    table.notes += [f"Left out the sheets after the first: {listed(others)}."] * bool(others)
+    table = parse(path, sheet.to_csv(header=False, index=False), options, mark=",")
+    if others:
+        table.notes.append(f"Left out the sheets after the first: {listed(others)}.")
     return table
 
 
-def read_delimited(path: Path, options: Options, known: Collection[str], ragged: bool) -> Table:
-    """A row that holds a `known` name is a header. If `ragged`, rows under no header may end early."""
-    text = read_text(path)
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator or "", options.separator)
-    if separator is None:
-        top = text[: 2**16].splitlines()
-        sample = [line for line in top[: min(_HEAD_ROWS, max(1, len(top) - (len(text) > 2**16)))] if line]
-        dialect = Detector().detect("\n".join(sample[-30:]).replace("\0", ""), delimiters=list("\t;|,"))
-        separator = getattr(dialect, "delimiter", "") or ","
-        if separator == options.decimal and separator not in "".join(sample[:1]):
-            separator = ";"  # a single column with decimal commas
-    if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():
-        raise InputError(f"`separator` must be one character, 'tab' or 'space', not {separator!r}.")
-    return _table(path, text, separator, options, known, ragged)
-
-
-def _table(path: Path, text: str, mark: str, options: Options, known: Collection[str], ragged: bool) -> Table:
+def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool = False) -> Table:
+    """`mark` is the separator, if it is known. If `ragged`, rows under no header may differ in length."""
+    mark = mark or options.separator or _separator(text, options)
     head = list(islice(((line, row) for line, row in _rows(path, text, mark) if any(row)), _HEAD_ROWS))
     if not head:
         raise InputError(f"{path}: the file is empty.")
-    lower = [row for _, row in head[len(head) // 2 :]]
-    usual = median_low(map(_span, lower))
-    widest = max(map(len, lower + [row for _, row in head[1:4] if _is_data(row)]))
-    start = next(at for at, (_, row) in enumerate(head) if _is_data(row) or usual <= _span(row) <= widest)
-    if len(head) > start + 2 and "" in head[start][1] and set(map(kind, head[start + 1][1])) == {"word"}:
-        start += not _is_data(head[start][1])  # headings that each span several columns
-    (line, first), below = head[start], [row for _, row in head[start + 1 :]]
+    start = _first_row([row for _, row in head])
+    (line, first), below = head[start], [row for _, row in head[start + 1 :][:40]]
     if options.separator is None and all(len(row) == 1 and " " in row[0] for row in (first, *below)):
         raise InputError(f"{path}: set `separator` to 'space' if spaces part the cells, or else to ','.")
-    kinds = [column_kind(row[at] for row in below[:40] if at < len(row)) for at in range(len(first))]
-    named = _is_header(first, below[:40], kinds, known)
+    kinds = [column_kind(row[at] for row in below if at < len(row)) for at in range(len(first))]
+    named = _is_header(first, below, kinds, options)
     if start and not named:  # what looked like a title is a header that does not name every column
-        above, row = head[start - 1]
-        if len(row) + 1 == len(first) and re.search(rf'\n"\d+"{re.escape(mark)}', text[: 2**16]):
-            row = ["", *row]  # R quotes its row numbers, and gives them no name
-        if not (len(row) == len(first) and row.count("") == 1):
-            hint = " If the commas are decimal marks, set `decimal` to ','." * (mark == "," and len(row) == 1)
-            raise InputError(
-                f"{path}: line {above} names {_span(row)} columns, but line {line} has {_span(first)}. "
-                f"Name every column, or remove the line.{hint}"
-            )
-        start, line, first, named = start - 1, above, row, True
-    notes = [f"Left out {start} line(s) above the header."] * bool(start)
-    for at, row in head[start + 1 : start + 4] if named else ():
-        found = set(zip(map(kind, row), kinds, strict=False))  # each cell's kind, with its column's
-        odd = any((one == "missing") == (of in ("word", "date")) for one, of in found)
-        if not odd or any(one in ("number", "date") for one, _ in found):
+        start, named = start - 1, True
+        above, names = head[start]
+        if re.search(rf'\n"\d+"{re.escape(mark)}', text[: 2**16]):
+            names = ["", *names]  # R quotes its row numbers, and gives them no name
+        if len(names) != len(first) or names.count("") != 1:
+            hint = " If the commas are decimal marks, set `decimal` to ','." if len(names) == 1 else ""
+            cause = f"line {above} names {_span(head[start][1])} columns, but line {line} has {_span(first)}"
+            raise InputError(f"{path}: {cause}. Name every column, or remove the line.{hint}")
+        line, first = above, names
+    notes = [f"Left out {start} line(s) above the header."] if start else []
+    for at, row in head[start + 1 : start + 4]:
+        if not (named and _is_units(row, kinds)):
             break
         line = at
         notes.append(f"Left out line {at}, which holds units or further names: {mark.join(row)[:40]!r}.")
     if len(first) > 1 and (end := _footer(text, mark)) < len(text):
         notes.append(f"Left out the text below the table, from {text[end:].strip()[:40]!r}.")
         text = text[:end]
+    ragged = ragged and not named and kind(first[0]) not in ("date", "clock")
     needed = _span(first) if named else 0 if ragged else len(first)
-    cells = _cells(path, text, mark, line - (not named), needed, len(first))
-    used = np.array([any(column) for _, column in cells.items()])
-    header = first if named else [str(at) for at in range(len(used) - used[::-1].argmax())]
+    cells = _cells(path, text, mark, line if named else line - 1, needed, len(first))
+    if cells.empty:
+        raise InputError(f"{path}: there are no rows below the header.")
+    if "\n" in cells.iloc[-1, -1] and not text[-80:].rstrip().endswith('"'):
+        raise InputError(f"{path}, line {cells.index[-1]}: a quote is left open, and takes in later rows.")
+    used = [any(column) for _, column in cells.items()]
+    header = first if named else [str(at) for at in range(_span(used))]
     kept = [at for at, name in enumerate(header) if name or used[at]]
-    cells = cells[kept].set_axis([header[at] for at in kept], axis=1)
-    return make_table(path, cells, options, named=named, separator=mark, notes=notes)
+    return Table(path, cells[kept].set_axis([header[at] for at in kept], axis=1), options, named, mark, notes)
+
+
+def _separator(text: str, options: Options) -> str:
+    """Told from the last whole lines of the file's head, which are below any title."""
+    lines = text[: 2**16].splitlines()
+    whole = lines[:-1] if len(text) > 2**16 and len(lines) > 1 else lines
+    sample = [line.replace("\0", "") for line in whole[:_HEAD_ROWS] if line]
+    dialect = Detector().detect("\n".join(sample[-30:]), delimiters=list("\t;|,"))
+    mark = getattr(dialect, "delimiter", "") or ","
+    one_column = mark == options.decimal and mark not in "".join(sample[:1])
+    return ";" if one_column else mark
+
+
+def _first_row(rows: list[list[str]]) -> int:
+    """The place of the first row that holds data, or is as wide as the rows far below it."""
+    lower = rows[len(rows) // 2 :]
+    usual, widest = median_low(map(_span, lower)), max(map(len, [*lower, *filter(_is_data, rows[1:4])]))
+    at = next(at for at, row in enumerate(rows) if _is_data(row) or usual <= _span(row) <= widest)
+    grouping = "" in rows[at] and not _is_data(rows[at])  # headings that each span several columns
+    return at + 1 if grouping and len(rows) > at + 2 and set(map(kind, rows[at + 1])) == {"word"} else at
+
+
+def _is_units(row: list[str], columns: list[str]) -> bool:
+    """Whether a row with no number or date has text above numbers, or nothing above text or dates."""
+    pairs = list(zip(map(kind, row), columns, strict=False))
+    odd = any((cell == "missing") == (column in ("word", "date")) for cell, column in pairs)
+    return odd and not any(cell in ("number", "date") for cell, _ in pairs)
 
 
 def _footer(text: str, mark: str) -> int:
@@ -125,44 +137,32 @@ def _footer(text: str, mark: str) -> int:
 def _cells(path: Path, text: str, mark: str, skip: int, needed: int, width: int) -> pd.DataFrame:
     """The stripped text after line `skip`, by line number. With no cells `needed`, rows have any length."""
     limits.check_cells((text.count("\n") - skip) * width, path, "the table")
-    names = list(map(str, range(width)))
-    try:
-        if width == 1 or mark == " " or ('"' in text and f'{mark} "' in text):
-            raise pa.ArrowInvalid  # only Python's reader skips padding, and tells `""` from an empty line
-        read = arrow.read_csv(
-            pa.py_buffer(text.encode()),
-            arrow.ReadOptions(use_threads=False, block_size=2**24, skip_rows=skip, column_names=names),
-            arrow.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
-            arrow.ConvertOptions(column_types=dict.fromkeys(names, TEXT.pyarrow_dtype)),
-        )
-        columns = [pc.utf8_trim_whitespace(column) for column in read.columns]
-        filled = np.any([np.asarray(pc.not_equal(column, "")) for column in columns], axis=0)
-        cells = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns))))
-        cells.index += skip + 1
-        cells = cells if filled.all() else cells[filled]
-    except pa.ArrowInvalid:  # or rows of unequal length
-        rows = {
-            at: row for at, row in _rows(path, text, mark) if at > skip and (any(row) or row == [""] * width)
-        }
-        width = width if needed else max(map(len, rows.values()))
-        if any(len(row) >= needed for row in rows.values()):  # a last column that is always empty may be cut
-            needed = min(needed, max(map(_span, rows.values())))
-        for line, row in rows.items():
-            if len(row) < needed or _span(row) > width:
-                raise InputError(
-                    f"{path}, line {line}: the row has {len(row)} cells, but the table has {needed} columns. "
-                    "Leave an empty cell for each missing value, and remove any notes."
-                ) from None
-        limits.check_cells(len(rows) * width, path, "the table")
-        padded = [(row + [""] * width)[:width] for row in rows.values() if width == 1 or any(row)]
-        cells = pd.DataFrame(padded, [at for at in rows if width == 1 or any(rows[at])], dtype=TEXT)
-    if cells.empty:
-        raise InputError(f"{path}: there are no rows below the header.")
-    if "\n" in cells.iloc[-1, -1] and not text[-80:].rstrip().endswith('"'):
-        raise InputError(
-            f"{path}, line {cells.index[-1]}: a quote is left open, and takes in every later row."
-        )
-    return cells
+    # Arrow is fast, but only Python's reader skips padding, and tells `""` from an empty line.
+    if width > 1 and mark != " " and not ('"' in text and f'{mark} "' in text):
+        with suppress(pa.ArrowInvalid):  # rows of unequal length
+            names = list(map(str, range(width)))
+            read = arrow.read_csv(
+                pa.py_buffer(text.encode()),
+                arrow.ReadOptions(use_threads=False, block_size=2**24, skip_rows=skip, column_names=names),
+                arrow.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False),
+                arrow.ConvertOptions(column_types=dict.fromkeys(names, TEXT.pyarrow_dtype)),
+            )
+            columns = [pc.utf8_trim_whitespace(column) for column in read.columns]
+            filled = np.any([np.asarray(pc.not_equal(column, "")) for column in columns], axis=0)
+            cells = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns))))
+            cells.index += skip + 1
+            return cells if filled.all() else cells[filled]
+    below = ((line, row) for line, row in _rows(path, text, mark) if line > skip)
+    rows = {line: row for line, row in below if any(row) or len(row) == width == 1}
+    width = width if needed else max(map(len, rows.values()))
+    if any(len(row) >= needed for row in rows.values()):  # a last column that is always empty may be cut
+        needed = min(needed, max(map(_span, rows.values())))
+    for line, row in rows.items():
+        if len(row) < needed or _span(row) > width:
+            cause = f"the row has {len(row)} cells, but the table has {needed} columns"
+            raise InputError(f"{path}, line {line}: {cause}. Leave missing values empty, and remove notes.")
+    limits.check_cells(len(rows) * width, path, "the table")
+    return pd.DataFrame([(row + [""] * width)[:width] for row in rows.values()], list(rows), dtype=TEXT)
 
 
 def _rows(path: Path, text: str, mark: str) -> Iterator[tuple[int, list[str]]]:
@@ -174,7 +174,7 @@ def _rows(path: Path, text: str, mark: str) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from None
 
 
-def _span(row: list[str]) -> int:
+def _span(row: list[str] | list[bool]) -> int:
     """The number of cells up to the last one that holds something."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
 
@@ -184,13 +184,14 @@ def _is_data(row: list[str]) -> bool:
     return filled[0] in ("number", "date") or 2 * filled.count("number") > len(filled)
 
 
-def _is_header(first: list[str], below: list[list[str]], columns: list[str], known: Collection[str]) -> bool:
+def _is_header(first: list[str], below: list[list[str]], columns: list[str], options: Options) -> bool:
     """`columns` holds the kind of each column below the `first` row."""
     kinds = [kind(cell) for cell in first]
     numbers = [cell for cell, found in zip(first, kinds, strict=True) if found == "number"]
     words = [(at, cell) for at, cell in enumerate(first) if kinds[at] == "word"]
     if numbers and any(row[at : at + 1] == [cell] for at, cell in words[:3] for row in below):
         return False  # a class or id that comes again below
+    known = {*map(plain, options.names), *HEADER_WORDS}
     if any(plain(cell) in known for _, cell in words) or first == ["", *map(str, range(len(first) - 1))]:
         return True
     if len(numbers) >= 3 and all(cell.isdecimal() for cell in numbers):  # steps named 0, 1, 2 or 2001, 2002

@@ -1,11 +1,12 @@
 """A user's table, whatever its file format, with conversions whose errors name the line and the value."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from timesurl.data.files.cells import GROUPS, MISSING, NUMBER, column_kind, plain
+from timesurl.data.files.cells import GROUPS, MISSING, NUMBER, POINT_ZERO, column_kind, plain
 from timesurl.data.files.options import Options
 from timesurl.data.limits import check_cells
 from timesurl.errors import InputError
 
 TEXT = pd.ArrowDtype(pa.string())
-_EITHER_MARK = "[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_EITHER = "[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number whose mark may be decimal or of thousands
 
 
 @dataclass
@@ -30,6 +31,11 @@ class Table:
     named: bool = True  # False where there is no header, and columns are called 0, 1, ...
     separator: str = ""  # empty for binary formats
     notes: list[str] = field(default_factory=list)  # sentences on what was left out, merged or inferred
+
+    def __post_init__(self) -> None:
+        for name in self.cells.columns[self.cells.columns.duplicated()]:
+            count = sum(self.cells.columns == name)
+            raise InputError(f"{self.path}: {count} columns are named {name!r}. Rename them.")
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}, {self.place(row)}: {cause}")
@@ -61,9 +67,12 @@ class Table:
         """Each column's kind: number, date, clock, word or missing."""
         return {name: _kind(self._marked(column)) for name, column in self.cells.items()}
 
+    def holding(self, kind: str, names: Sequence[str]) -> list[str]:
+        return [name for name in names if self.kinds[name] == kind]
+
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         """(rows, columns) float64, with NaN for missing."""
-        mark = self.options.decimal or self._proven_mark or self._undoubted_point(names)
+        mark = self.options.decimal or self._decimal_mark(names)
         values = np.empty((len(self.cells), len(names)))
         for at, name in enumerate(names):
             values[:, at] = self._parse(self._marked(self.cells[name]), mark)
@@ -73,61 +82,47 @@ class Table:
         return values
 
     def _marked(self, column: pd.Series) -> pd.Series:
-        """Without the cells that the user calls missing."""
+        """Without the cells that the user calls missing, where -999 is -999.0 too."""
         if not self.options.missing:
             return column
-        marks = as_text(column).str.replace(r"[.,]0+$", "", regex=True)
-        words = pd.Series(list(map(str, self.options.missing))).str.replace(r"[.,]0+$", "", regex=True)
-        return column.mask(marks.isin(words.tolist()), "" if column.dtype == TEXT else np.nan)
+        words = [re.sub(POINT_ZERO, "", str(word)) for word in self.options.missing]
+        marked = as_text(column).str.replace(POINT_ZERO, "", regex=True).isin(words)
+        return column.mask(marked, "" if column.dtype == TEXT else np.nan)
 
     def _parse(self, column: pd.Series, mark: str) -> np.ndarray:
         if column.dtype.kind in "iuf":
             return column.to_numpy()
         text = as_text(column)
-        with suppress(pa.ArrowInvalid):  # nearly every column is plain numbers
-            if mark == ".":
-                cells = pa.array(text)
-                return np.asarray(pc.cast(pc.if_else(pc.equal(cells, ""), "nan", cells), pa.float64()))
+        if mark == ".":
+            with suppress(pa.ArrowInvalid):  # nearly every column is plain numbers
+                return _floats(text)
         good = text.str.fullmatch(NUMBER[mark])
         if (wrong := ~good & ~text.str.lower().isin(MISSING)).any():
-            cell = text.iloc[wrong.argmax()][:60]
-            raise self.error(
-                wrong.argmax(),
-                f"{cell!r} in column {column.name!r} is not a number with the decimal mark {mark!r}. Correct "
-                f"it; or, if it stands for no value, set `missing` to {cell!r}.",
-            )
-        text = text.where(good).str.replace(GROUPS[mark] + r"|^\+", "", regex=True)
-        return np.asarray(
-            pc.cast(pa.array(text.str.replace(",", ".").str.replace("\u2212", "-")), pa.float64())
-        )
+            cell = text.iloc[row := wrong.argmax()][:60]
+            cause = f"{cell!r} in column {column.name!r} is not a number with the decimal mark {mark!r}"
+            raise self.error(row, f"{cause}. Correct it, or for no value set `missing` to {cell!r}.")
+        text = text.where(good, "").str.replace(GROUPS[mark] + r"|^\+", "", regex=True)
+        return _floats(text.str.replace(",", ".").str.replace("\u2212", "-"))
 
-    @cached_property
-    def _proven_mark(self) -> str | None:
+    def _decimal_mark(self, names: Sequence[str]) -> str:
         """One mark serves the whole file, so any number that can be read only one way settles it."""
-        names = [name for name, dtype in self.cells.dtypes.items() if dtype == TEXT]
-        for rows in (slice(100), slice(None)):
-            for text in (self.cells[name].iloc[rows] for name in names if self.kinds[name] == "number"):
-                text = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
-                point, comma = (text.str.fullmatch(NUMBER[mark]) for mark in ".,")
-                if (proof := point != comma).any():
-                    return "." if point.iloc[proof.argmax()] else ","
-        return None
-
-    def _undoubted_point(self, names: Sequence[str]) -> str:
-        assumed = ""
-        for text in (self.cells[name] for name in names if self.cells[name].dtype == TEXT):
-            if (doubt := text.str.fullmatch(_EITHER_MARK)).any():
-                cell = assumed = text[doubt].iloc[0]
-                # A point is in doubt in a file with semicolons, and in a column that goes from 999 to 1.002.
-                if "," in cell or self.separator == ";" or text.str.fullmatch(r"-?[1-9]\d\d").any():
-                    raise self.error(
-                        (text == cell).argmax(),
-                        f"{cell!r} in column {text.name!r} may have a decimal mark or a thousands mark. Set "
-                        f"`decimal` to {',.'[',' in cell]!r} if it has thousands, or to {cell[-4]!r} if not.",
-                    )
-        self.notes += [f"Took the point in {assumed!r} as a decimal mark, which `decimal` sets."] * bool(
-            assumed
-        )
+        texts = {name: column for name, column in self.cells.items() if column.dtype == TEXT}
+        numeric = [column for name, column in texts.items() if self.kinds[name] == "number"]
+        for text in chain((column.iloc[:100] for column in numeric), numeric):
+            text = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
+            point, comma = (text.str.fullmatch(NUMBER[mark]) for mark in ".,")
+            if (proof := point != comma).any():
+                return "." if point.iloc[proof.argmax()] else ","
+        unsure = [texts[name] for name in names if name in texts and texts[name].str.match(_EITHER).any()]
+        for text in unsure:
+            cell = text.iloc[row := text.str.match(_EITHER).argmax()]
+            # A point is in doubt in a file with semicolons, and in a column that goes from 999 to 1.002.
+            if "," in cell or self.separator == ";" or text.str.fullmatch(r"-?[1-9]\d\d").any():
+                cause = f"{cell!r} in column {text.name!r} may have a decimal mark or a thousands mark"
+                advice = f"{',.'[',' in cell]!r} if it has thousands, or to {cell[-4]!r} if not"
+                raise self.error(row, f"{cause}. Set `decimal` to {advice}.")
+        if unsure:
+            self.notes.append(f"Took the point in {cell!r} as a decimal mark, which `decimal` sets.")
         return "."
 
 
@@ -157,20 +152,18 @@ def as_text(column: pd.Series) -> pd.Series:
     return text.str.replace(r"\.0$", "", regex=True) if column.dtype.kind == "f" else text
 
 
+def _floats(text: pd.Series) -> np.ndarray:
+    cells = pa.array(text)
+    return np.asarray(pc.if_else(pc.equal(cells, ""), "nan", cells).cast(pa.float64()))
+
+
 def _kind(column: pd.Series) -> str:
     if column.dtype != TEXT:
         return "date" if column.dtype.kind == "M" else "missing" if column.isna().all() else "number"
-    text = pa.array(column)
-    filled = np.flatnonzero(pc.not_equal(text, ""))
+    filled = np.flatnonzero(pc.not_equal(text := pa.array(column), ""))
     sample = filled[np.linspace(0, len(filled) - 1, min(len(filled), 60)).astype(int)]
     found = column_kind(text.take(sample).to_pylist())
     return column_kind(column.unique()) if found == "missing" else found
-
-
-def make_table(path: Path, cells: pd.DataFrame, options: Options, **about: Any) -> Table:
-    for name in cells.columns[cells.columns.duplicated()]:
-        raise InputError(f"{path}: {sum(cells.columns == name)} columns are named {name!r}. Rename them.")
-    return Table(path, cells, options, **about)
 
 
 def from_array(path: Path, values: np.ndarray, options: Options) -> Table:
@@ -190,7 +183,7 @@ def read_parquet(path: Path, options: Options) -> Table:
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":  # an unnamed count is only row numbers
         frame = frame.reset_index(allow_duplicates=True)
     cells = pd.concat([_typed(column).rename(str(name).strip()) for name, column in frame.items()], axis=1)
-    return make_table(path, cells.set_axis(range(1, len(cells) + 1)), options)
+    return Table(path, cells.set_axis(range(1, len(cells) + 1)), options)
 
 
 def _typed(column: pd.Series) -> pd.Series:

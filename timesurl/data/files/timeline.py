@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from timesurl.data.files.dates import epoch_unit, part_of, read_times
-from timesurl.data.files.grid import NoStep, advanced, describe, find_grid
+from timesurl.data.files.grid import advanced, as_numbers, describe, find_grid
 from timesurl.data.files.roles import Roles, looks_like_time, truth
 from timesurl.data.files.table import Table, listed
 from timesurl.data.files.zones import ZONES, in_zone
 from timesurl.data.limits import MAX_GRID_STRETCH, check_cells
-from timesurl.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,9 @@ class Placed:
     def flags(self, name: str) -> np.ndarray:
         """(steps,) whether any of a step's rows says 1, true or yes in this column."""
         codes, words = pd.factorize(self.table.text(name))
-        for code in (code for code, word in enumerate(words) if truth(word) is None):
-            raise self.table.error(
-                (codes == code).argmax(), f"the label {words[code][:60]!r} is neither 0 nor 1."
-            )
+        for code, word in enumerate(words):
+            if truth(word) is None:
+                raise self.table.error(codes.tolist().index(code), f"the label {word[:60]!r} is not 0 or 1.")
         return np.bincount(self.step_of, np.array([truth(word) for word in words])[codes]) > 0
 
     def summary(self) -> str:
@@ -82,44 +80,40 @@ def place(table: Table, roles: Roles, epochs: bool = True) -> Placed:
     """With `epochs`, numbers that can only be counts from 1970 become timestamps."""
     values = table.numbers(roles.values)
     codes, ids = pd.factorize(table.joined(roles.id)) if roles.id else (np.zeros(len(values), int), [""])
-    times, zoneless, epoch = _times(table, roles, codes, epochs)
-    keys = times.asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy()
-    rows = np.lexsort((keys, codes))
+    written, zoneless, epoch = _times(table, roles, codes, epochs)
+    # `rows` is the table in order, and `distinct` those of its rows that begin a series or a new time.
+    rows = np.lexsort((keys := as_numbers(written), codes))
     starts = np.diff(codes[rows], prepend=-1) != 0
     new = starts | (np.diff(keys[rows], prepend=0) != 0)
     clashes = _clashes(table, roles, rows, new, values)
     distinct, starts = rows[new], starts[new]
-    try:
-        step, strides, moved = find_grid(times[distinct], starts, table.options.step)
-    except NoStep as usual:
-        raise InputError(f"{table.path}: the times have no regular step. Set `step` to '{usual}'.") from None
+    step, strides, moved = find_grid(table, written[distinct], starts)
     total = int(strides.sum() + starts.sum())
     if total > MAX_GRID_STRETCH * len(rows):
         before, row = distinct[strides.argmax() - 1 :][:2]
-        raise table.error(
-            row,
-            f"the time {times[row]} follows {times[before]} ({table.place(before)}), so {len(rows):,} rows "
-            f"would become {total:,}. Correct it, or split the file at its gaps.",
-        )
+        cause = f"the time {written[row]} follows {written[before]} ({table.place(before)})"
+        effect = f"{len(rows):,} rows would become {total:,}"
+        raise table.error(row, f"{cause}, so {effect}. Correct it, or split the file at its gaps.")
     check_cells(total * len(roles.values), table.path, "the table, with its missing timestamps,")
+    # Distinct times may still share a step, and `heads` marks the first of them.
     heads, step_of = starts | (strides > 0), np.empty(len(rows), dtype=int)
     step_of[rows] = (heads.cumsum() - 1)[new.cumsum() - 1]
     first, rule = distinct[heads], table.options.repeats or "mean"
     merged, others = values[first], rows[1:][np.diff(step_of[rows]) == 0]
-    _note(table, distinct[moved != times[distinct]], "moved onto the time grid, whose spacing `step` sets")
+    _note(table, distinct[moved != written[distinct]], "moved onto the time grid, whose spacing `step` sets")
     if clashes or rule == "sum" or not heads.all():
         groups = pd.DataFrame(values[rows]).groupby(step_of[rows])
         merged = groups.agg(rule).where(groups.count() > 0).to_numpy()
         _note(table, others, f"merged with others in the same step by their {rule}, which `repeats` sets")
     else:
         _note(table, others, "left out for repeating the time and values of another")
-    table.notes += [f"{total - len(first):,} step(s) have no row."] * (total > len(first))
+    if total > len(first):
+        table.notes.append(f"{total - len(first):,} step(s) have no row.")
     ticks, edges = strides[heads].cumsum(), [*np.flatnonzero(starts[heads]), len(first)]
     ticks -= ticks[edges[:-1]][codes[first]]
     series = {str(key): slice(edges[at], edges[at + 1]) for at, key in enumerate(ids)}
-    return Placed(
-        table, roles, merged, moved[heads], ticks, series, step, first, step_of, times, zoneless, epoch
-    )
+    times = moved[heads]
+    return Placed(table, roles, merged, times, ticks, series, step, first, step_of, written, zoneless, epoch)
 
 
 def _note(table: Table, rows: np.ndarray, what: str) -> None:
@@ -131,18 +125,19 @@ def _times(table: Table, roles: Roles, codes: np.ndarray, epochs: bool) -> tuple
     if not roles.time:
         return pd.Index(pd.Series(codes).groupby(codes).cumcount()), False, None
     (times, zones), given = read_times(table, roles.time), table.options.timezone
-    numeric = epochs and not isinstance(times, pd.DatetimeIndex)
-    if numeric and "date" in roles.time[0].lower() and 20_000 < times.min() < times.max() < 73_000:
+    counted = epochs and not isinstance(times, pd.DatetimeIndex)
+    if counted and "date" in roles.time[0].lower() and 20_000 < times.min() < times.max() < 73_000:
         return pd.to_datetime(times, unit="D", origin="1899-12-30").round("s"), False, None  # a spreadsheet's
-    unit = epoch_unit(times) if numeric else None
-    if counted := unit or table.options.date_format == "unix":
+    unit = epoch_unit(times) if counted else None
+    if unit or table.options.date_format == "unix":
         times = pd.to_datetime(times, unit=unit, utc=bool(given))
-    if not isinstance(times, pd.DatetimeIndex) or (counted and not given):
-        return times, False, unit
+        return in_zone(table, times, None, codes) if given else times, False, unit
+    if not isinstance(times, pd.DatetimeIndex):
+        return times, False, None
     zoned = in_zone(table, times, zones, codes)
     if inferred := not given and times.tz is None and str(zoned.tz) in ZONES:
         table.notes.append(f"The clocks change as in {zoned.tz}; `timezone` names another zone.")
-    return zoned, inferred and zones is None, unit
+    return zoned, inferred and zones is None, None
 
 
 def _clashes(table: Table, roles: Roles, rows: np.ndarray, new: np.ndarray, values: np.ndarray) -> bool:

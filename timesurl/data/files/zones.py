@@ -1,6 +1,6 @@
 """Putting clock times in their zone, so that a series runs on evenly when the clocks change."""
 
-from datetime import timedelta, timezone
+import re
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -20,20 +20,20 @@ ZONES = (
 def in_zone(table: Table, times: pd.DatetimeIndex, written: pd.Series | None, ids: np.ndarray) -> pd.Index:
     """`written` holds each row's offset or abbreviation. With no sign of a zone, times stay as they are."""
     try:
-        given = ZoneInfo(table.options.timezone) if table.options.timezone else None
+        given = ZoneInfo(key) if (key := table.options.timezone) else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise InputError(
-            f"`timezone` is a name like 'Europe/Paris', not {table.options.timezone!r}."
-        ) from None
+        raise InputError(f"`timezone` is a name like 'Europe/Paris', not {key!r}.") from None
     codes, names = pd.factorize(written) if written is not None else (np.zeros(0, int), [])
     if "" in list(names):
         raise table.error(int((names[codes] == "").argmax()), "the time has no time zone, but other rows do.")
-    offsets = [offset for name in names if (offset := _offset(name)) is not None]
-    if offsets and len(offsets) == len(names):
-        wall, times = times, (times - pd.to_timedelta(offsets)[codes]).tz_localize("UTC")
+    offsets = [re.sub("^(Z$|UTC|GMT)", "", name) or "+00" for name in names]
+    if offsets and all(offset[0] in "+-" for offset in offsets):
+        fixed = [pd.Timestamp(f"2000-01-01T00:00{offset}").tz for offset in offsets]
+        shifts = pd.to_timedelta([zone.utcoffset(None) for zone in fixed])
+        wall, times = times, (times - shifts[codes]).tz_localize("UTC")
         # Where only offsets are known, a zone that has them all is what continues local midnights.
         fitting = (zone for zone in ZONES if (times.tz_convert(zone).tz_localize(None) == wall).all())
-        times = times.tz_convert(next(fitting, "UTC") if len(set(offsets)) > 1 else timezone(offsets[0]))
+        times = times.tz_convert(next(fitting, "UTC") if shifts.nunique() > 1 else fixed[0])
     if times.tz is not None:
         return times.tz_convert(given) if given else times
     if not (given or len(names) > 1 or times.has_duplicates):
@@ -41,11 +41,10 @@ def in_zone(table: Table, times: pd.DatetimeIndex, written: pd.Series | None, id
     rows = pd.DataFrame({"id": ids, "time": times})
     again = rows.duplicated(keep="first" if times[0] <= times[-1] else "last").to_numpy()
     for zone in [given] if given else map(ZoneInfo, ZONES if len(names) > 1 or again.any() else ()):
-        winter, summer = sorted(
-            (pd.Timestamp(2020, month, 1, tz=zone) for month in (1, 7)), key=pd.Timestamp.dst
-        )
-        named = len(names) > 1 and set(names) == {winter.tzname(), summer.tzname()}
-        is_summer = np.asarray(names == summer.tzname())[codes] if named else ~again
+        seasons = (pd.Timestamp(2020, month, 1, tz=zone) for month in (1, 7))
+        winter, summer = (time.tzname() for time in sorted(seasons, key=pd.Timestamp.dst))
+        named = len(names) > 1 and set(names) == {winter, summer}
+        is_summer = np.asarray(names == summer)[codes] if named else ~again
         local = times.tz_localize(zone, ambiguous=is_summer, nonexistent="NaT")
         if given and local.hasnans:
             raise table.error(local.isna().argmax(), f"the clocks of {zone} skip {times[local.isna()][0]}.")
@@ -54,10 +53,3 @@ def in_zone(table: Table, times: pd.DatetimeIndex, written: pd.Series | None, id
         if given or (not local.hasnans and (named or explained)):
             return local
     return times
-
-
-def _offset(name: str) -> timedelta | None:
-    digits = name.lstrip("ZUTCGM").replace(":", "")
-    if name not in ("Z", "UTC", "GMT") and not digits[1:].isdecimal():
-        return None
-    return timedelta(hours=int(digits[:3] or 0), minutes=int(digits[:1] + (digits[3:] or "0")))
