@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from timesurl.cli import app
 from timesurl.cli.on_files import forecast
 from timesurl.errors import InputError
+from timesurl.files import spreadsheet_text
 
 FORECAST, IMPUTE, DETECT = (
     "forecast --horizon=3 --method=linear",
@@ -123,6 +124,13 @@ def test_impute_copies_every_other_cell():
     before, after = text.splitlines(), Path("out.csv").read_text().splitlines()
     assert before[:5] + before[6:] == after[:5] + after[6:]
     assert re.sub(r"(4\.99|5\.0)\d*", "", after[5]) == before[5]
+
+
+def test_only_what_could_be_a_formula_gets_an_apostrophe():
+    for number in ("-1.5e-05", "+1E3", "-1.234,5", "-1 234", "-.5", "-inf", "-", "--", -2.5):
+        assert spreadsheet_text(number) == number
+    for formula in ("=1", "-1+1", "-e5", "-1e5+A1", "+A1", "@x", " -x", "--x"):
+        assert spreadsheet_text(formula) == f"'{formula}"
 
 
 AUTUMN = pd.date_range("2022-10-28", periods=120, freq="h", tz="Europe/Vienna")

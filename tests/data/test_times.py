@@ -138,6 +138,45 @@ def test_a_channel_is_not_taken_for_the_time(file, columns):
     assert (list(frame), frame.x.tolist()) == ([*columns, "x"], NOISE.tolist())
 
 
+@pytest.mark.parametrize("spelling", ["%y%m%d", "%d%m%y", "%d%m%Y", "%m%d%Y"])
+def test_dates_without_separators_ask_for_their_order(file, spelling):
+    days = pd.date_range("2020-01-01", periods=70)
+    path = counted(file, days.strftime(spelling))
+    with pytest.raises(InputError, match=f"may be a date.*'{spelling}'"):
+        read_table(path)
+    assert read_table(path, date_format=spelling).index.equals(days)
+
+
+def test_a_point_may_part_year_and_month(file):
+    months = pd.date_range("1871-01-01", periods=40, freq="MS")
+    assert read_table(counted(file, months.strftime("%Y.%m").astype(float))).index.equals(months)
+
+
+@pytest.mark.parametrize("span", [("1920", "1999"), ("1925", "2010"), ("1949", "1960"), ("1995", "2040")])
+def test_two_digit_years_do_not_cut_a_series_in_two(file, span):
+    months = pd.date_range(*span, freq="MS")
+    assert read_table(counted(file, months.strftime("%b-%y"))).index.equals(months)
+
+
+@pytest.mark.parametrize("date_format", ["%d/%m/%Y", "%d/%m/%Y %H:%M %z"])
+def test_a_format_may_spell_the_day_alone(file, date_format):
+    times = pd.date_range("2024-10-05", periods=40, freq="h", tz="Australia/Sydney")
+    path = counted(file, times.strftime("%d/%m/%Y %H:%M %z"))
+    assert read_table(path, date_format=date_format).index.equals(times)
+
+
+def test_a_daily_tables_sunrise_is_not_its_clock(file):
+    days = pd.date_range("2024-01-01", periods=40)
+    frame = read_table(file(date=days, sunrise=[f"07:{59 - at}" for at in range(40)], x=NOISE))
+    assert frame.index.equals(days) and "Left out 'sunrise'" in frame.attrs["read"]
+
+
+def test_readings_that_are_early_and_late_by_turns_keep_their_step(file):
+    times = pd.date_range("2024-01-01", periods=201, freq="30min")
+    late = np.resize([0, 4, 0, 3], 201) + 12 * (np.arange(201) == 50)
+    assert read_table(counted(file, times + pd.to_timedelta(late, unit="min"))).index.equals(times)
+
+
 def test_a_spreadsheets_day_numbers_are_dates(file):
     assert read_table(file(date=(45292 + np.arange(40) / 24).round(8), x=NOISE)).index.equals(HOURS)
 

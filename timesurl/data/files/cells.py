@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterable
 from unicodedata import normalize
 
-MISSING = ("", "?", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+MISSING = {"", "?", ".", "..", "-", "--", "\u2013", "\u2014", "nan", "null", "none"}
+MISSING |= {"na", "n/a", "n.a.", "#n/a", "<na>", "not available"}
 GROUPS = {".": "[, '\u2019\u00a0\u202f]", ",": "[. '\u2019\u00a0\u202f]"}  # of thousands, by decimal mark
 NUMBER = {
     mark: "(?:[-+\u2212]?"

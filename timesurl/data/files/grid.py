@@ -51,7 +51,7 @@ def find_grid(table: Table, times: pd.Index, starts: np.ndarray) -> tuple[Any, n
     # Gaps and jitter together may hide a timetable.
     hidden = dated and given is None and step < _DAY and (counts > 1).sum() > 1 and (gaps % step).any()
     if calendar is None and (given is not None or uneven or hidden):
-        usual = _usual_step(gaps, dated) if given is None else _given_step(str(given), dated)
+        usual = _usual_step(gaps, step, dated) if given is None else _given_step(str(given), dated)
         if given is None and uneven and isinstance(usual, int | float) and _off(gaps, usual).mean() > 0.5:
             advice = describe(pd.Timedelta(usual) if dated else usual).replace(" ", "")
             raise InputError(f"{table.path}: the times have no regular step. Set `step` to {advice!r}.")
@@ -133,14 +133,16 @@ def _split(local: pd.DatetimeIndex, unit: str, last: int | None) -> tuple[np.nda
     return periods.view("int64"), phases
 
 
-def _usual_step(gaps: np.ndarray, dated: bool) -> Any:
-    """The median gap, in round units."""
-    step = np.sort(gaps)[(len(gaps) - 1) // 2].item()
-    months = step / _DAY / 30.44
-    if dated and months > 0.9 and abs(months - round(months)) < 0.1:
+def _usual_step(gaps: np.ndarray, rough: float, dated: bool) -> Any:
+    """The typical gap, in round units. Readings that are early and late by turns mislead the median."""
+    if not dated:
+        return np.quantile(gaps, 0.5, method="lower").item()
+    single = gaps[np.round(gaps / rough) == 1]
+    step = np.clip(single, *np.quantile(single, [0.1, 0.9])).mean()
+    if (months := step / _DAY / 30.44) > 0.9 and abs(months - round(months)) < 0.1:
         return pd.DateOffset(months=round(months), day=1)
-    rounded = (round(step / unit) * unit for unit in _UNITS.values() if dated)
-    return next((near for near in rounded if abs(near / step - 1) < 0.08), step)
+    rounded = (round(step / unit) * unit for unit in _UNITS.values())
+    return next((near for near in rounded if abs(near / step - 1) < 0.08), round(step))
 
 
 def _given_step(text: str, dated: bool) -> Any:

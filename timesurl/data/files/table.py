@@ -65,7 +65,7 @@ class Table:
     @cached_property
     def kinds(self) -> dict[str, str]:
         """Each column's kind: number, date, clock, word or missing."""
-        return {name: _kind(self._marked(column)) for name, column in self.cells.items()}
+        return {name: _kind(column) for name, column in self._bare.items()}
 
     def holding(self, kind: str, names: Sequence[str]) -> list[str]:
         return [name for name in names if self.kinds[name] == kind]
@@ -75,19 +75,23 @@ class Table:
         mark = self.options.decimal or self._decimal_mark(names)
         values = np.empty((len(self.cells), len(names)))
         for at, name in enumerate(names):
-            values[:, at] = self._parse(self._marked(self.cells[name]), mark)
+            values[:, at] = self._parse(self._bare[name], mark)
         if (infinite := np.isinf(values)).any():
             row, at = np.argwhere(infinite)[0]
             raise self.error(row, f"column {names[at]!r} is infinite. Correct it or leave the cell empty.")
         return values
 
-    def _marked(self, column: pd.Series) -> pd.Series:
-        """Without the cells that the user calls missing, where -999 is -999.0 too."""
-        if not self.options.missing:
-            return column
-        words = [re.sub(POINT_ZERO, "", str(word)) for word in self.options.missing]
-        marked = as_text(column).str.replace(POINT_ZERO, "", regex=True).isin(words)
-        return column.mask(marked, "" if column.dtype == TEXT else np.nan)
+    @cached_property
+    def _bare(self) -> dict[str, pd.Series]:
+        """The columns without the cells that the user calls missing, and without a currency or % sign."""
+        words, columns = [re.sub(POINT_ZERO, "", str(word)) for word in self.options.missing or ()], {}
+        for name, column in self.cells.items():
+            if words:
+                marked = as_text(column).str.replace(POINT_ZERO, "", regex=True).isin(words)
+                column = column.mask(marked, "" if column.dtype == TEXT else np.nan)
+            sign = column.dtype == TEXT and re.search("[$€£¥%]", "".join(pa.array(column)[:1000].to_pylist()))
+            columns[name] = column.str.replace(rf"\pZ?[{sign[0]}]\pZ?", "", regex=True) if sign else column
+        return columns
 
     def _parse(self, column: pd.Series, mark: str) -> np.ndarray:
         if column.dtype.kind in "iuf":
@@ -100,13 +104,13 @@ class Table:
         if (wrong := ~good & ~text.str.lower().isin(MISSING)).any():
             cell = text.iloc[row := wrong.argmax()][:60]
             cause = f"{cell!r} in column {column.name!r} is not a number with the decimal mark {mark!r}"
-            raise self.error(row, f"{cause}. Correct it, or for no value set `missing` to {cell!r}.")
+            raise self.error(row, f"{cause}. If it stands for no value, set `missing` to {cell!r}.")
         text = text.where(good, "").str.replace(GROUPS[mark] + r"|^\+", "", regex=True)
         return _floats(text.str.replace(",", ".").str.replace("\u2212", "-"))
 
     def _decimal_mark(self, names: Sequence[str]) -> str:
         """One mark serves the whole file, so any number that can be read only one way settles it."""
-        texts = {name: column for name, column in self.cells.items() if column.dtype == TEXT}
+        texts = {name: column for name, column in self._bare.items() if column.dtype == TEXT}
         numeric = [column for name, column in texts.items() if self.kinds[name] == "number"]
         for text in chain((column.iloc[:100] for column in numeric), numeric):
             text = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
