@@ -177,6 +177,12 @@ def test_readings_that_are_early_and_late_by_turns_keep_their_step(file):
     assert read_table(counted(file, times + pd.to_timedelta(late, unit="min"))).index.equals(times)
 
 
+def test_days_that_move_onto_the_grid_stay_whole_days(file):
+    days = np.arange(60) * 15 + np.random.default_rng(0).integers(0, 7, 60)
+    frame = read_table(counted(file, pd.Timestamp("2020-01-06") + pd.to_timedelta(days, unit="D")))
+    assert frame.index.is_normalized and frame.x.tolist() == list(range(60))
+
+
 def test_a_spreadsheets_day_numbers_are_dates(file):
     assert read_table(file(date=(45292 + np.arange(40) / 24).round(8), x=NOISE)).index.equals(HOURS)
 

@@ -71,7 +71,7 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
         for name in names[1 + parts.index("hour") :]:
             counts = table.numbers([name])[:, 0]
             if (wrong := ~(counts <= (24 if part_of(name) == "hour" else 60))).any():
-                raise table.error(wrong.argmax(), f"{name!r} is out of range. Correct or rename it.")
+                raise table.error(int(wrong.argmax()), f"{name!r} is out of range. Correct or rename it.")
             times += pd.to_timedelta(counts, unit=part_of(name))
     return times, zones
 

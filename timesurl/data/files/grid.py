@@ -55,7 +55,7 @@ def find_grid(table: Table, times: pd.Index, starts: np.ndarray) -> tuple[Any, n
         if given is None and uneven and isinstance(usual, int | float) and _off(gaps, usual).mean() > 0.5:
             advice = describe(pd.Timedelta(usual) if dated else usual).replace(" ", "")
             raise InputError(f"{table.path}: the times have no regular step. Set `step` to {advice!r}.")
-        ticks, moved = _snapped(times, usual, np.median(gaps))
+        ticks, moved = _snapped(times, usual, float(np.median(gaps)))
         apart = np.diff(ticks)[inner - 1]
         if hidden and apart.all():
             calendar = _calendar(moved, inner, apart * step, apart, uneven=False)
@@ -173,6 +173,8 @@ def _snapped(times: pd.Index, step: Any, usual: float) -> tuple[np.ndarray, pd.I
         quarter = round(np.angle(np.exp(2j * np.pi * (numbers % step / step)).sum()) / np.pi * 2)
         common = 4 * counts.max() > len(numbers)
         origin = phases[counts.argmax()] if common else type(step)(quarter * step / 4)
+        if dated:  # dates without a clock time get none
+            origin -= origin % np.gcd.reduce(numbers, initial=step)
         whole, rest = np.divmod(numbers - origin, step)
         ticks = (whole + (rest > step / 2)).astype("int64")
     moved = origin + ticks * step
