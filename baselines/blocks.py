@@ -1,7 +1,5 @@
 """Pieces that several representation learners share."""
 
-from collections.abc import Callable
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -33,8 +31,3 @@ def paired_contrast(z: Tensor, temperature: float = 1.0) -> Tensor:
     logits.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
     partners = torch.arange(z.shape[-2], device=z.device).roll(z.shape[-2] // 2)
     return F.cross_entropy(logits.flatten(0, -2), partners.expand(z.shape[:-1]).flatten())
-
-
-def attend(packed: Tensor, heads: int, attention: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:
-    """Split (series, time, 3 * width) into queries, keys and values by head, attend, and join the heads."""
-    return attention(*packed.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)

@@ -37,7 +37,7 @@ class Layer(NamedTuple):
 
 def convolve(x: Tensor, layer: Layer, residual: Tensor | None = None) -> Tensor:
     """The layer's output plus `residual`, in the type of `x`."""
-    if has_products(x, 0):
+    if has_products(x):
         from baselines.kernels.convolution import Convolution
 
         if layer.leaky and residual is not None:  # the kernel finds the slope from the sign of its output
@@ -62,7 +62,7 @@ def pooled_sum(
     `spans` has rows (series, start, length), sorted by series, and is on the CPU. Each span has its own
     dropout, even where two cover the same steps.
     """
-    if has_products(main[0], 0) and main[0].shape[:2].numel() >= SPARSE_FROM * len(spans):
+    if has_products(main[0]) and main[0].shape[:2].numel() >= SPARSE_FROM * len(spans):
         from baselines.kernels.pooling import PooledSum
 
         terms = [(x.contiguous(), *layer.within(len(x))) for x, layer in (main, skip)]

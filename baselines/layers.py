@@ -1,4 +1,4 @@
-"""The transformers' operations. Each runs a kernel where one applies, and plain torch elsewhere.
+"""Operations that the networks share. Each runs a kernel where one applies, and plain torch elsewhere.
 
 The kernels are imported on first use, since loading numba takes a while.
 """
@@ -22,12 +22,18 @@ def has_kernels(x: Tensor, width: int = 0) -> bool:
     return x.dtype in DTYPES and width % LANES == 0
 
 
-def has_products(x: Tensor, width: int) -> bool:
-    """Whether the kernels' matrix products beat torch's. They need whole tiles, and use one thread."""
+def has_products(x: Tensor, width: int = 0) -> bool:
+    """Whether the kernels' matrix products beat torch's. They need whole tiles, and use one thread.
+
+    Intel's matrix unit, which only torch uses, counts for a layer of a given `width`. It does not for the
+    narrow convolutions, whose plain form would also need twice the memory.
+    """
     if not has_kernels(x, width):
         return False
-    from baselines.kernels.simd import FAST_PRODUCTS, ROWS
+    from baselines.kernels.simd import FAST_PRODUCTS, HAS_MATRIX_UNIT, ROWS
 
+    if width and HAS_MATRIX_UNIT and x.dtype == torch.bfloat16:
+        return False
     return x.dtype in FAST_PRODUCTS and torch.get_num_threads() == 1 and math.prod(x.shape[:-1]) >= ROWS
 
 

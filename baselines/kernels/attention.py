@@ -17,6 +17,7 @@ from baselines.kernels.simd import (
     LANES,
     PANEL,
     ROWS,
+    aligned_zeros,
     as_array,
     exp2,
     inlined,
@@ -28,6 +29,7 @@ from baselines.kernels.simd import (
     maximum,
     multiply,
     prefetch,
+    round_up,
     store,
     store_pair,
     store_part,
@@ -84,25 +86,11 @@ def _over_series(function: Callable[..., None], arrays: Sequence[Array], drawn: 
             list(pool.map(run, shares))
 
 
-@inlined
-def _round_up(count: int, unit: int) -> int:
-    return (count + unit - 1) // unit * unit
-
-
-@kernel
-def _buffer(n_rows: int, n_columns: int, dtype: Any) -> Array:
-    """Zeros, padded to whole vectors and aligned to the cache's lines."""
-    shape = _round_up(n_rows, LANES), _round_up(n_columns, LANES)
-    memory = np.zeros(shape[0] * shape[1] + 64, dtype)
-    start = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
-    return memory[start : start + shape[0] * shape[1]].reshape(shape)
-
-
 @kernel
 def _operand(n_rows: int, like: Array) -> tuple[Array, Array]:
     """Room for one head's rows in both forms that products need: as they are, and as words along time."""
-    rows = _buffer(n_rows, like.shape[3], like.dtype)
-    return rows, _buffer(n_rows, like.shape[3], words(rows).dtype)
+    rows = aligned_zeros(n_rows, like.shape[3], like.dtype)
+    return rows, aligned_zeros(n_rows, like.shape[3], words(rows).dtype)
 
 
 @kernel
@@ -117,7 +105,7 @@ def _fetch(series: Array) -> None:
 @kernel
 def _pack(operand: tuple[Array, Array], source: Array, steps: Array) -> None:
     rows, pairs = operand
-    for row in range(0, _round_up(len(steps), LANES), 2):
+    for row in range(0, round_up(len(steps), LANES), 2):
         for column in range(0, source.shape[1], LANES):
             first = load_part(source, steps[row], column) if row < len(steps) else vector(0.0)
             second = load_part(source, steps[row + 1], column) if row + 1 < len(steps) else vector(0.0)
@@ -132,7 +120,7 @@ def _unpack(target: Array, steps: Array, rows: Array, factors: Array) -> None:
     for row in range(len(steps)):
         for column in range(0, target.shape[1], LANES):
             store_part(target, steps[row], column, load(rows, row, column) * factors[row])
-    rows[: _round_up(len(steps), LANES)] = 0
+    rows[: round_up(len(steps), LANES)] = 0
 
 
 @kernel
@@ -145,8 +133,8 @@ def _transpose(target: Array, source: Array) -> None:
 @inlined
 def _logits(out: Array, keys: Array, queries: Array, n_keys: int, width: int) -> None:
     """Keys that only pad the block get no weight."""
-    multiply(out[: _round_up(n_keys, ROWS), :width], keys, queries, None)
-    for row in range(n_keys, _round_up(n_keys, ROWS)):
+    multiply(out[: round_up(n_keys, ROWS), :width], keys, queries, None)
+    for row in range(n_keys, round_up(n_keys, ROWS)):
         for lane in range(0, width, LANES):
             store(out, row, lane, vector(-np.inf))
 
@@ -160,12 +148,12 @@ def _forward(
     seed, threshold, gain = drawn
     queries, keys, values = _operand(QUERIES, q), _operand(n_keys, k), _operand(n_keys, v)
     word, steps = queries[1].dtype, np.arange(length)
-    query_columns = _buffer(size, QUERIES, word)[: -(-size // per_word)]
-    logits, weights = _buffer(n_keys, QUERIES, np.float32), _buffer(n_keys, QUERIES, word)
-    mixed, sums = _buffer(QUERIES, size, np.float32), _buffer(3, QUERIES, np.float32)
+    query_columns = aligned_zeros(size, QUERIES, word)[: -(-size // per_word)]
+    logits, weights = aligned_zeros(n_keys, QUERIES, np.float32), aligned_zeros(n_keys, QUERIES, word)
+    mixed, sums = aligned_zeros(QUERIES, size, np.float32), aligned_zeros(3, QUERIES, np.float32)
     for series in batch:
         seen = np.flatnonzero(visible[series])
-        padded = _round_up(len(seen), ROWS)
+        padded = round_up(len(seen), ROWS)
         _fetch(q[series])
         _fetch(k[series])
         _fetch(v[series])
@@ -175,7 +163,7 @@ def _forward(
             _pack(values, v[series, :, head], seen)
             for start in range(0, length, QUERIES):
                 block = steps[start : start + QUERIES]
-                width = _round_up(len(block), LANES)
+                width = round_up(len(block), LANES)
                 _pack(queries, q[series, :, head], block)
                 _transpose(query_columns, words(queries[0]))
                 _logits(logits, words(keys[0]), query_columns, len(seen), width)
@@ -224,13 +212,13 @@ def _backward(
     queries, grads = _operand(QUERIES, q), _operand(QUERIES, grad)
     keys, values = _operand(n_keys, k), _operand(n_keys, v)
     word, steps = queries[1].dtype, np.arange(length)
-    query_columns = _buffer(size, QUERIES, word)[: -(-size // per_word)]
-    grad_columns = _buffer(size, QUERIES, word)[: len(query_columns)]
-    logits, weight_grads = _buffer(KEYS, QUERIES, np.float32), _buffer(KEYS, QUERIES, np.float32)
-    kept, slopes = _buffer(KEYS, QUERIES, q.dtype), _buffer(KEYS, QUERIES, q.dtype)
-    slope_pairs, sums = _buffer(KEYS, QUERIES, word), _buffer(2, QUERIES, np.float32)
-    q_sum = _buffer(QUERIES, size, np.float32)
-    k_sum, v_sum = _buffer(n_keys, size, np.float32), _buffer(n_keys, size, np.float32)
+    query_columns = aligned_zeros(size, QUERIES, word)[: -(-size // per_word)]
+    grad_columns = aligned_zeros(size, QUERIES, word)[: len(query_columns)]
+    logits, weight_grads = aligned_zeros(KEYS, QUERIES, np.float32), aligned_zeros(KEYS, QUERIES, np.float32)
+    kept, slopes = aligned_zeros(KEYS, QUERIES, q.dtype), aligned_zeros(KEYS, QUERIES, q.dtype)
+    slope_pairs, sums = aligned_zeros(KEYS, QUERIES, word), aligned_zeros(2, QUERIES, np.float32)
+    q_sum = aligned_zeros(QUERIES, size, np.float32)
+    k_sum, v_sum = aligned_zeros(n_keys, size, np.float32), aligned_zeros(n_keys, size, np.float32)
     gains = np.full(max(length, n_keys), gain, np.float32)
     scales = gains / np.float32(math.sqrt(size))
     key_words, value_words, kept_words, slope_words = (
@@ -255,7 +243,7 @@ def _backward(
             outputs = out[series, :, head]
             for start in range(0, length, QUERIES):
                 block = steps[start : start + QUERIES]
-                width = _round_up(len(block), LANES)
+                width = round_up(len(block), LANES)
                 _pack(queries, q[series, :, head], block)
                 _pack(grads, grad[series, :, head], block)
                 _transpose(query_columns, words(queries[0]))
@@ -270,7 +258,7 @@ def _backward(
                     sums[1, row] = lane_sum(total) / gain
                 for first in range(0, len(seen), KEYS):
                     count = min(KEYS, len(seen) - first)
-                    padded = _round_up(count, ROWS)
+                    padded = round_up(count, ROWS)
                     _logits(logits, key_words[first:], query_columns, count, width)
                     multiply(weight_grads[:padded, :width], value_words[first:], grad_columns, None)
                     for lane in range(0, width, LANES):

@@ -10,12 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.attention import _buffer as buffer
-from baselines.kernels.attention import _round_up as round_up
-from baselines.kernels.pointwise import _normal as normal
+from baselines.kernels.pointwise import normal
 from baselines.kernels.simd import (
     LANES,
     ROWS,
+    aligned_zeros,
     as_array,
     as_rows,
     inlined,
@@ -24,6 +23,7 @@ from baselines.kernels.simd import (
     load_part,
     multiply,
     prefetch,
+    round_up,
     store,
     store_pair,
     store_part,
@@ -90,9 +90,9 @@ def _pair_rows(target: Array, top: int, source: Array, first: int, count: int) -
 def _pack(weight: Array, flipped: bool, live: Array, like: Array) -> Array:
     """The `live` taps as the right sides of products with rows of `like`'s type: (taps, words, out)."""
     n_in, n_out = (weight.shape[2], weight.shape[1]) if flipped else weight.shape[1:]
-    rows, per_word = buffer(LANES, n_in, like.dtype), 4 // like.itemsize
+    rows, per_word = aligned_zeros(LANES, n_in, like.dtype), 4 // like.itemsize
     row_words, height = words(rows), round_up(n_in, LANES) // per_word
-    packed = buffer(len(live) * height, n_out, row_words.dtype)
+    packed = aligned_zeros(len(live) * height, n_out, row_words.dtype)
     for index, tap in enumerate(live):
         matrix = weight[tap]
         if not flipped:
@@ -143,7 +143,7 @@ def _forward(
     flipped: bool,
 ) -> None:
     (n, n_in), n_out = x.shape, out.shape[1]
-    staged, sums = _staging(n, n_in, x), buffer(CHUNK, n_out, np.float32)
+    staged, sums = _staging(n, n_in, x), aligned_zeros(CHUNK, n_out, np.float32)
     live = np.flatnonzero(np.abs(shifts) < n)
     taps, shifts = _pack(weight, flipped, live, x), shifts[live]
     operand, depth, ready, reach = words(staged), -(-n_in * x.itemsize // 4), 0, shifts.max()
@@ -184,13 +184,20 @@ def _backward(
 ) -> tuple[Array, Array]:
     """Fill `d_x`, and return the gradients of the weight and the bias."""
     (n, n_in), n_out, per_word = x.shape, grad.shape[1], 4 // x.itemsize
-    staged, sums = _staging(n, n_out, x), buffer(CHUNK, n_in, np.float32)
+    staged, sums = _staging(n, n_out, x), aligned_zeros(CHUNK, n_in, np.float32)
     live = np.flatnonzero(np.abs(shifts) < n)
-    taps, back, active = _pack(weight, not flipped, live, x), -shifts[live], buffer(CHUNK, n_in, np.float32)
+    taps, back, active = (
+        _pack(weight, not flipped, live, x),
+        -shifts[live],
+        aligned_zeros(CHUNK, n_in, np.float32),
+    )
     operand, depth, ready, reach = words(staged), -(-n_out // per_word), 0, back.max()
-    inputs, grads = buffer(CHUNK, n_in, operand.dtype), buffer(CHUNK, n_out, operand.dtype)
+    inputs, grads = aligned_zeros(CHUNK, n_in, operand.dtype), aligned_zeros(CHUNK, n_out, operand.dtype)
     (left, right), height = (grads, inputs) if flipped else (inputs, grads), round_up(weight.shape[1], ROWS)
-    d_weight, d_bias = buffer(len(weight) * height, weight.shape[2], np.float32), buffer(1, n_out, np.float32)
+    d_weight, d_bias = (
+        aligned_zeros(len(weight) * height, weight.shape[2], np.float32),
+        aligned_zeros(1, n_out, np.float32),
+    )
     for start in range(0, n, CHUNK):
         count = min(CHUNK, n - start)
         while ready < min(n, start + CHUNK + reach):

@@ -37,7 +37,7 @@ def _drop(x: Any, drawn: Draw, counter: int) -> Any:
 
 
 @inlined
-def _normal(x: Any) -> tuple[Any, Any]:
+def normal(x: Any) -> tuple[Any, Any]:
     """The normal distribution and its density, to 1e-7 (Abramowitz and Stegun, 26.2.17)."""
     density = exp2(x * x * (-0.5 / math.log(2)) - 0.5 * math.log(2 * math.pi) / math.log(2))
     t = 1.0 / (1.0 + 0.2316419 * maximum(x, 0.0 - x))
@@ -51,7 +51,7 @@ def _gelu(x: Array, out: Array, drawn: Draw) -> None:
     for row in range(len(x)):
         for column in range(0, x.shape[1], LANES):
             value = load(x, row, column)
-            store(out, row, column, _drop(value * _normal(value)[0], drawn, row * x.shape[1] + column))
+            store(out, row, column, _drop(value * normal(value)[0], drawn, row * x.shape[1] + column))
 
 
 @kernel
@@ -59,7 +59,7 @@ def _gelu_backward(x: Array, grad: Array, out: Array, drawn: Draw) -> None:
     for row in range(len(x)):
         for column in range(0, x.shape[1], LANES):
             value = load(x, row, column)
-            share, density = _normal(value)
+            share, density = normal(value)
             passed = _drop(load(grad, row, column), drawn, row * x.shape[1] + column)
             store(out, row, column, passed * (share + value * density))
 

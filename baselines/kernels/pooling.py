@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.attention import _buffer as buffer
 from baselines.kernels.convolution import LEAK, Convolution, activate
 from baselines.kernels.pointwise import Draw, draw
 from baselines.kernels.simd import (
     LANES,
+    aligned_zeros,
     as_array,
     as_rows,
     keep,
@@ -68,7 +68,7 @@ class PooledSum(torch.autograd.Function):
 @kernel
 def _maxima(a: Array, b: Array, n_series: int, spans: Array, drawn: Draw, best: Array, steps: Array) -> None:
     (seed, threshold, gain), width, counter = drawn, a.shape[1], 0
-    state = buffer(2, width, np.float32)
+    state = aligned_zeros(2, width, np.float32)
     for span in range(len(spans)):
         series, start, length = spans[span]
         state[0], state[1] = -np.inf, start
@@ -100,12 +100,12 @@ def _backward(
 ) -> Array:
     """Fill the rows of `d_x` that a winner reads. `weight` is (taps * out, in); return its gradient."""
     n_series, n_in, n_out = len(x) // length, x.shape[1], grad.shape[1]
-    d_weight = buffer(len(weight), n_in, np.float32)
+    d_weight = aligned_zeros(len(weight), n_in, np.float32)
     # A series' steps get their slots in the order of first use, which keeps the few that matter together.
     capacity = min(length, len(spans) * len(weight))
-    active, slopes = buffer(capacity, n_in, x.dtype), buffer(capacity, n_in, x.dtype)
+    active, slopes = aligned_zeros(capacity, n_in, x.dtype), aligned_zeros(capacity, n_in, x.dtype)
     sums, slots, rows = (
-        buffer(capacity, n_in, np.float32),
+        aligned_zeros(capacity, n_in, np.float32),
         np.empty(length, np.int64),
         np.empty(length, np.int64),
     )

@@ -24,8 +24,9 @@ from baselines.kernels.compiling import compiled
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 DTYPES = (torch.float32, torch.bfloat16) if "+avx512bf16" in _FEATURES else (torch.float32,)
-# The types in which `multiply` runs at the processor's full rate. It does not use Intel's matrix unit.
-FAST_PRODUCTS = () if "+avx2" not in _FEATURES else DTYPES[:1] if "+amx-bf16" in _FEATURES else DTYPES
+# The types in which `multiply` runs at the processor's full rate for vectors.
+FAST_PRODUCTS = DTYPES if "+avx2" in _FEATURES else ()
+HAS_MATRIX_UNIT = "+amx-bf16" in _FEATURES
 # A product's tile of ROWS by 3 vectors fills three quarters of the registers.
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 4)
 PANEL = 3 * LANES
@@ -297,3 +298,17 @@ def multiply(out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray | None
             else:
                 _tile1(out, a, b, c, top, left)
         left += n_vectors * LANES
+
+
+@inlined
+def round_up(count: int, unit: int) -> int:
+    return (count + unit - 1) // unit * unit
+
+
+@kernel
+def aligned_zeros(n_rows: int, n_columns: int, dtype: Any) -> np.ndarray:
+    """Zeros, padded to whole vectors and aligned to the cache's lines."""
+    shape = round_up(n_rows, LANES), round_up(n_columns, LANES)
+    memory = np.zeros(shape[0] * shape[1] + 64, dtype)
+    start = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
+    return memory[start : start + shape[0] * shape[1]].reshape(shape)
