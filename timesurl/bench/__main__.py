@@ -1,4 +1,4 @@
-"""The workflow's jobs: `python -m timesurl.bench STAGE PLAN [NAME]`. Each imports only what it needs."""
+"""The workflow's jobs: `python -m timesurl.bench STAGE PLAN NAME`. Each imports only what it needs."""
 
 import sys
 from pathlib import Path
@@ -7,20 +7,16 @@ from timesurl.bench.plan import Plan
 from timesurl.errors import explained
 
 
-def main(stage: str, plan_file: str, name: str = "") -> None:
+def main(stage: str, plan_file: str, name: str) -> None:
     plan = Plan.read(Path(plan_file))
     if stage == "download":
         from timesurl.bench.fingerprints import download
 
         download(plan, name)
-    elif stage in ("pretrain", "evaluate"):
+    else:
         from timesurl.bench.supervisor import run_job
 
         run_job(plan, name)
-    else:
-        from timesurl.bench.publish import track_suite, write_results
-
-        track_suite(plan) if stage == "track" else write_results(plan)
 
 
 with explained():

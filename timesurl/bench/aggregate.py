@@ -5,8 +5,9 @@ from importlib.metadata import version
 
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import CellState
+from timesurl.bench.run_contents import ID_TAG
 from timesurl.bench.store import Store
-from timesurl.bench.tracking import ID_TAG, MlflowClient, run_metrics, tracked_runs
+from timesurl.bench.tracking import MlflowClient, own_runs, run_metrics
 from timesurl.errors import TimesURLError
 from timesurl.results import CellResult, SuiteResults
 from timesurl.tasks.illustrated import ILLUSTRATED
@@ -15,9 +16,8 @@ LIBRARIES = ("timesurl", "snakemake", "mlflow")  # those that computed a score a
 
 
 def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> SuiteResults:
-    runs = {
-        run.data.tags[ID_TAG]: run for run in tracked_runs(client, plan.name) if run.info.status == "FINISHED"
-    }
+    found = own_runs(client, plan, "evaluate")
+    runs = {run.data.tags[ID_TAG]: run for run in found if run.info.status == "FINISHED"}
     store, cells = Store(plan.results), []
     for state in states:
         cell, record = state.cell, state.record
@@ -39,8 +39,9 @@ def aggregate(client: MlflowClient, plan: Plan, states: list[CellState]) -> Suit
                 source=state.source,
                 metrics={state.source: metrics[""]} if state.source else metrics,
                 example=record["example"],
-                curves=fitted.get("curves", {}) if state.dataset in ILLUSTRATED else {},
-                params=cell.params,
+                curves=(fitted or record).get("curves", {}) if state.dataset in ILLUSTRATED else {},
+                params=record["params"] if cell.candidates else cell.params,
+                origin=record.get("origin", ""),
                 key=state.key,
                 steps_capped=cell.steps_capped,
                 versions=record.get("versions", {}) | fitted.get("versions", {}),

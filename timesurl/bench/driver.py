@@ -27,8 +27,7 @@ from timesurl.bench.settings import STATE_TAG, Settings, check_owner, tracking_f
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
 
-# The markers of the last stages, each with the files that it stands for.
-PUBLISHED = {"aggregated": ["results.jsonl"], "reported": ["report.html", "metrics.csv"]}
+PUBLISHED = ("report.html", "metrics.csv", "results.jsonl")  # the files that the marker `reported` stands for
 
 
 @cache
@@ -131,21 +130,15 @@ def tracked_state(plan: Plan, states: list[CellState]) -> str:
 def _match_markers(plan: Plan, states: list[CellState], work: Path) -> None:
     for marker in work.glob("*.done"):
         marker.unlink()
-    real = plan.folder / "work"
-    tracked = real / "tracked"
-    valid = (
-        tracked.exists() and tracked.read_text() == tracked_state(plan, states) and _in_mlflow(plan, states)
-    )
-    valid = valid and not plan.jobs
-    for name, files in {"tracked": [], **PUBLISHED}.items():
-        valid = valid and (real / name).exists() and all((plan.folder / file).exists() for file in files)
-        if not valid:
-            (work / name).unlink(missing_ok=True)
-        elif work != real:
-            shutil.copy2(real / name, work / name)
+    real, state = plan.folder / "work" / "reported", tracked_state(plan, states)
+    valid = not plan.jobs and real.exists() and real.read_text() == state and _in_mlflow(plan, state)
+    if not (valid and all((plan.folder / file).exists() for file in PUBLISHED)):
+        (work / "reported").unlink(missing_ok=True)
+    elif work != real.parent:
+        shutil.copy2(real, work / "reported")
 
 
-def _in_mlflow(plan: Plan, states: list[CellState]) -> bool:
+def _in_mlflow(plan: Plan, state: str) -> bool:
     """Asks SQLite directly, since importing MLflow takes seconds. A server is always tracked to again."""
     path = tracking_file()
     if path is None or not path.exists():
@@ -156,6 +149,6 @@ def _in_mlflow(plan: Plan, states: list[CellState]) -> bool:
     )
     try:
         with closing(sqlite3.connect(path)) as database:
-            return bool(database.execute(query, (plan.name, STATE_TAG, state_hash(plan, states))).fetchone())
+            return bool(database.execute(query, (plan.name, STATE_TAG, state)).fetchone())
     except sqlite3.Error:
         return False

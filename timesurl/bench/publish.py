@@ -1,27 +1,20 @@
-"""The stages after computing, for the workflow's rules and for the commands of the same names."""
+"""From the store into MLflow, and from MLflow into `results.jsonl`."""
 
 from pathlib import Path
 
 from timesurl.bench import tracking
 from timesurl.bench.aggregate import aggregate
-from timesurl.bench.driver import tracked_state
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import cell_states
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
-from timesurl.files import atomic
 from timesurl.results import SuiteResults
 
 
 def track_suite(plan: Plan) -> int:
     """Return the number of new runs."""
-    states = cell_states(plan)
     with tracking.connection() as client:
-        count = tracking.track(client, plan, states)
-    if all(state.finished for state in states):
-        with atomic(plan.folder / "work" / "tracked") as scratch:
-            scratch.write_text(tracked_state(plan, states))
-    return count
+        return tracking.track(client, plan, cell_states(plan))
 
 
 def write_results(plan: Plan, track_first: bool = False) -> Path:
@@ -37,12 +30,13 @@ def write_results(plan: Plan, track_first: bool = False) -> Path:
 
 
 def _refuse_to_lose(path: Path, results: SuiteResults, store: Store) -> None:
-    """A score may leave the outputs only if the store still has it."""
+    """A score may leave the outputs only if the store still has it, or another run does."""
     scored = {(c.task, c.dataset, c.method, c.seed, setting) for c in results.cells for setting in c.metrics}
     leaving = [
         cell
         for cell in SuiteResults.read(path).cells
-        if any((cell.task, cell.dataset, cell.method, cell.seed, one) not in scored for one in cell.metrics)
+        if not cell.origin
+        and any((cell.task, cell.dataset, cell.method, cell.seed, one) not in scored for one in cell.metrics)
     ]
     if not leaving:
         return

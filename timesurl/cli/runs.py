@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from timesurl.bench.plan import Plan
-from timesurl.bench.settings import Settings, built_in_suites, check_owner, tracking_file, tracking_uri
+from timesurl.bench.settings import Settings, built_in_suites, check_owner
 from timesurl.cli.snakemake import snakemake_arguments
 from timesurl.errors import InputError, TimesURLError
 from timesurl.shipped import SUITES
@@ -30,7 +30,7 @@ class Listing(StrEnum):
     suites = "suites"
 
 
-def _plan(suite: str, results: Path) -> Plan:
+def read_plan(suite: str, results: Path) -> Plan:
     settings = Settings(suite=suite, results=str(results))
     check_owner(settings)
     return Plan.read(settings.plan_file)
@@ -99,7 +99,7 @@ def forget(
     if not (task or dataset or method or seed):
         raise InputError("choose the cells with --task, --dataset, --method or --seed")
     chosen = {"task": task, "dataset": dataset, "method": method, "seed": seed}
-    count = forget(_plan(suite, results), **{name: values for name, values in chosen.items() if values})
+    count = forget(read_plan(suite, results), **{name: values for name, values in chosen.items() if values})
     typer.echo(f"Set {count:,} results aside. The next run computes them again.")
 
 
@@ -128,7 +128,7 @@ def status(suite: Suite = "paper", results: Results = Path("results")) -> None:
     """Show what is done, what failed and why, and what is pending."""
     from timesurl.bench.progress import cell_states
 
-    plan = _plan(suite, results)
+    plan = read_plan(suite, results)
     states = cell_states(plan)
     for task in dict.fromkeys(state.cell.task for state in states):
         counts = Counter({"done": 0, "failed": 0, "pending": 0})
@@ -138,36 +138,3 @@ def status(suite: Suite = "paper", results: Results = Path("results")) -> None:
         if "log" in state.record:
             typer.echo(f"\n{state.status}: {plan.label(state.cell)}")
             typer.echo(f"  {state.record['reason']}\n  log: {state.record['log']}")
-
-
-def track(suite: Suite = "paper", results: Results = Path("results")) -> None:
-    """Copy what has finished into MLflow. Safe during a run."""
-    plan = _plan(suite, results)
-    from timesurl.bench.publish import track_suite
-
-    typer.echo(f"Added {track_suite(plan):,} runs to the MLflow experiment {plan.name}.")
-
-
-def report(suite: Suite = "paper", results: Results = Path("results")) -> None:
-    """Build the tables, figures and report.html from what has finished. Safe during a run."""
-    plan = _plan(suite, results)
-    from timesurl.bench.publish import write_results
-    from timesurl.report.build import build
-    from timesurl.results import SuiteResults
-
-    build(SuiteResults.read(write_results(plan, track_first=True)), plan.folder)
-    typer.echo(f"Wrote {plan.folder / 'report.html'}")
-
-
-def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
-    """Serve MLflow's interface to this machine only."""
-    uri, path = tracking_uri(), tracking_file()
-    if uri.startswith(("http://", "https://")):
-        raise InputError("MLFLOW_TRACKING_URI names a server, which has the interface; open that address")
-    if path is not None and not path.exists():
-        raise InputError(f"{path.absolute()}: there is no MLflow store here; run a suite first")
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")  # its workers take gigabytes
-    os.environ["MLFLOW_BACKEND_STORE_URI"] = uri  # not an argument, where other users could read a password
-    server = ["mlflow", "server", "--host=127.0.0.1", f"--port={port}", "--workers=1"]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", *server])

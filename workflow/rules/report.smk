@@ -7,38 +7,27 @@ localrules:
     report,
 
 
-# Only markers are outputs, because Snakemake deletes outputs before their job runs, and when it fails.
-rule track:
+# One process tracks, collects and reports, since importing MLflow takes longer than a small suite's work.
+# Only a marker is its output, because Snakemake deletes outputs before their job runs, and when it fails.
+rule report:
     input:
         [ancient(str(marker(job))) for job in plan.jobs],
     output:
-        WORK / "tracked",
+        WORK / "reported",
     log:
-        LOGS / "track.log",
+        LOGS / "report.log",
     shell:
-        "{PYTHON:q} timesurl.bench track {settings.plan_file:q} > {log:q} 2>&1"
+        "{PYTHON:q} timesurl report --suite={settings.suite:q} --results={settings.results:q} > {log:q} 2>&1"
+
+
+rule track:
+    input:
+        WORK / "reported",
 
 
 rule aggregate:
     input:
-        WORK / "tracked",
-    output:
-        touch(WORK / "aggregated"),
-    log:
-        LOGS / "aggregate.log",
-    shell:
-        "{PYTHON:q} timesurl.bench aggregate {settings.plan_file:q} > {log:q} 2>&1"
-
-
-rule report:
-    input:
-        WORK / "aggregated",
-    output:
-        touch(WORK / "reported"),
-    log:
-        LOGS / "report.log",
-    shell:
-        "{PYTHON:q} timesurl.report {FOLDER:q}/results.jsonl > {log:q} 2>&1"
+        WORK / "reported",
 
 
 onerror:
