@@ -43,6 +43,16 @@ class Toy:
 '''
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Creating MLflow's tables takes seconds, so tests copy this."""
+    from timesurl.bench.tracking import MlflowClient
+
+    path = tmp_path_factory.mktemp("mlflow") / "empty.db"
+    MlflowClient(f"sqlite:///{path}")
+    return path
+
+
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     """A working folder with a user's method and two small data sets, `a` and `b`."""

@@ -1,5 +1,6 @@
 """What reaches MLflow, by either writer, and whose runs tracking may touch."""
 
+import re
 import shutil
 import signal
 import sqlite3
@@ -13,13 +14,6 @@ import pytest
 from timesurl.bench import run_writers, tracking
 from timesurl.bench.store import Store
 from timesurl.errors import InputError, TimesURLError
-
-
-@pytest.fixture(scope="module")
-def empty_database(tmp_path_factory):
-    path = tmp_path_factory.mktemp("mlflow") / "empty.db"
-    tracking.MlflowClient(f"sqlite:///{path}")
-    return path
 
 
 @pytest.fixture
@@ -55,7 +49,14 @@ def suite(results="mine", accuracy=0.5, count=4):
         status = "failed" if seed % 3 == 2 else "done"
         metrics = {"": {"accuracy": accuracy}, "24": {"mse": seed / 7}} if status == "done" else {}
         record = {"status": status, "reason": "", "metrics": metrics, "seconds": 2, "pretraining": f"p{seed}"}
-        state = {"id": f"k{seed}", "dataset": "D", "source": "", "status": status, "record": record}
+        state = {
+            "id": f"k{seed}",
+            "key": "k",
+            "dataset": "DE"[seed == 4],
+            "source": "",
+            "status": status,
+            "record": record,
+        }
         states.append(SimpleNamespace(cell=cell, **state))
         curves = {"loss": [(step - 70) ** 2 / 3 for step in range(90 + seed)]}
         Store(results).pretrainings.put(f"p{seed}", {"curves": curves, "params": params, "options": {}})
@@ -79,20 +80,17 @@ def sql(path, statement):
 
 
 def contents(path):
-    """Every row of every table, with each run named by its key and the times left out."""
-    keys, found = dict(sql(path, "SELECT run_uuid, value FROM tags WHERE key = 'timesurl.id'")), {}
+    """Every row of every table, with random ids replaced by names, and times by durations."""
+    query = "SELECT run_uuid, value FROM tags WHERE key = 'timesurl.id' UNION SELECT dataset_uuid, name FROM datasets"
+    names, found = dict(sql(path, query)), {}
     for (table,) in sql(path, "SELECT name FROM sqlite_master WHERE type = 'table'"):
-        names = [name for (name,) in sql(path, f"SELECT name FROM pragma_table_info('{table}')")]
+        columns = [name for (name,) in sql(path, f"SELECT name FROM pragma_table_info('{table}')")]
         rows = []
         for values in sql(path, f"SELECT * FROM {table}"):
-            row = dict(zip(names, values, strict=True))
-            text = repr(
-                {
-                    name: type(row[name]) if name.endswith(("_time", "timestamp")) else row[name]
-                    for name in row
-                }
-            )
-            rows.append(text.replace(row["run_uuid"], keys[row["run_uuid"]]) if "run_uuid" in row else text)
+            row = dict(zip(columns, values, strict=True))
+            row |= {"duration": row["end_time"] - row["start_time"]} if table == "runs" else {}
+            row |= {name: type(row[name]) for name in row if name.endswith(("_time", "timestamp"))}
+            rows.append(re.sub(r"\b[0-9a-f]{32}\b", lambda found: names.get(found[0], "random"), repr(row)))
         found[table] = sorted(rows)
     return found
 
@@ -101,11 +99,12 @@ def test_the_rows_are_those_that_the_client_writes(database, new_database, monke
     monkeypatch.setattr(run_writers, "RUNS_PER_TRANSACTION", 5)
     calls, through_client = [], run_writers.through_client
     monkeypatch.setattr(run_writers, "through_client", lambda *call: calls.append(1) or through_client(*call))
-    assert track(*suite(count=7)) == 14 and len(calls) == 2
+    assert track(*suite(count=7)) == 14 and len(calls) == 3
     plain = new_database("plain.db")
     monkeypatch.setattr(tracking, "tracking_file", lambda: None)
-    assert track(*suite(count=7)) == 14 and len(calls) == 16
+    assert track(*suite(count=7)) == 14 and len(calls) == 17
     assert contents(database) == contents(plain) and len(contents(plain)["metrics"]) > 200
+    assert len(contents(plain)["inputs"]) == 14
 
 
 def test_a_database_with_other_columns_is_left_to_the_client(database, monkeypatch):
@@ -168,23 +167,24 @@ def test_two_stores_with_the_same_keys_keep_their_own_runs(either_store):
     assert track(*suite("moved", 0.75)) == 0
 
 
-def test_runs_that_name_no_store_are_ours_in_a_file_only(database, monkeypatch):
+def test_runs_that_name_no_store_are_ours_in_a_file_or_if_they_hold_our_records(database, monkeypatch):
     track(*suite())
     sql(database, "DELETE FROM tags WHERE key = 'timesurl.store'")
-    assert track(*suite()) == 0 and accuracies(suite()[0]) == [0.5] * 3
+    assert accuracies(suite()[0]) == [0.5] * 3
     assert track(*suite(accuracy=0.25)) == 3 and accuracies(suite()[0]) == [0.25] * 3
     sql(database, "DELETE FROM tags WHERE key = 'timesurl.store'")
     monkeypatch.setattr(tracking, "tracking_file", lambda: None)
-    assert track(*suite(accuracy=0.75)) == 8 and accuracies(suite()[0]) == [0.75] * 3
-    assert sql(database, "SELECT count(*) FROM runs WHERE lifecycle_stage = 'active'") == [(16,)]
+    assert track(*suite(accuracy=0.75)) == 3 and accuracies(suite()[0]) == [0.75] * 3
+    assert sql(database, "SELECT count(*) FROM runs WHERE lifecycle_stage = 'active'") == [(11,)]
+    assert track(*suite(accuracy=0.75)) == 0
 
 
 def test_a_newer_format_is_refused_and_left_alone(database):
     track(*suite())
-    sql(database, "UPDATE tags SET value = '2' WHERE key = 'timesurl.format_version'")
+    sql(database, "UPDATE tags SET value = '3' WHERE key = 'timesurl.format_version'")
     before = contents(database)
     for attempt in (lambda: track(*suite(accuracy=0.75)), lambda: accuracies(suite()[0])):
-        with pytest.raises(InputError, match="format 2, which needs a newer release"):
+        with pytest.raises(InputError, match="format 3, which needs a newer release"):
             attempt()
     assert contents(database) == before
     assert track(*suite("another")) == 8

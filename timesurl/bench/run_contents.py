@@ -104,7 +104,7 @@ def dataset_of(tags: dict[str, str]) -> tuple[str, str] | None:
     """The name and digest for MLflow's Dataset column."""
     if "dataset" not in tags:
         return None
-    return tags["dataset"][:500], tags.get("data_fingerprint", "")[:8] or "-"
+    return tags["dataset"][:500], tags.get("data_fingerprint", digest(tags["dataset"]))[:8]
 
 
 def file_tags(tags: dict[str, str], store: Store, record: Path | None) -> dict[str, str]:

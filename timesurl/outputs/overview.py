@@ -35,6 +35,7 @@ def _summary(summary: Summary, cells: list[CellResult], results: SuiteResults) -
         "params": {k: v for k, v in cells[0].params.items() if all(c.params.get(k) == v for c in cells)},
         "options": results.options.get(summary.task, {}),
         "metrics": metrics,
+        "seconds": round(sum(cell.seconds for cell in cells), 3),
     }
     if origins := sorted({cell.origin for cell in cells if cell.origin}):
         record["origin"] = ", ".join(origins)

@@ -1,21 +1,29 @@
 """MLflow's own server, on this machine only, with a first page that shows a suite's runs."""
 
 import json
+import logging
 import os
 import socket
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import uvicorn
+from fastapi import Request, Response
+
+from timesurl.bench.run_writers import ARTIFACTS
 from timesurl.bench.settings import tracking_file, tracking_uri
 from timesurl.bench.tracking import MlflowClient, connection
 from timesurl.errors import InputError, unknown
+from timesurl.outputs.views import OVERVIEW, VIEW_TAG
 
 HOST = "127.0.0.1"
-# A fresh browser starts in MLflow's mode for language models, whose pages show traces and no runs.
+ASSISTANT = "/ajax-api/3.0/mlflow/assistant"
+# A fresh browser would start in MLflow's mode for language models, which shows no runs, beside a chat panel.
 LANDING = """<script>
-if (!localStorage.getItem("mlflow.workflowType_v1"))
-  localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
+localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
+localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] ??= "true";
 if (!location.hash) location.replace(%s);
 </script>"""
 
@@ -31,8 +39,6 @@ def serve(port: int, suite: str | None, announce: Callable[[str], None]) -> None
     with connection() as client:
         route = _route(client, suite)
     app = _mlflow_app(LANDING % json.dumps(route))
-    import uvicorn
-
     announce(f"MLflow is at http://{HOST}:{port}. Press Ctrl+C to stop it.")
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
@@ -46,7 +52,9 @@ def _route(client: MlflowClient, suite: str | None) -> str:
     ids = [one.experiment_id for name, one in experiments.items() if suite in (name, None)]
     if not (newest := client.search_runs(ids, max_results=1)):
         return "#/experiments"
-    return f"#/experiments/{newest[0].info.experiment_id}/runs?workflowType=machine_learning"
+    chosen = client.get_experiment(newest[0].info.experiment_id)
+    view = f"&viewStateShareKey={OVERVIEW}" if VIEW_TAG + OVERVIEW in chosen.tags else ""
+    return f"#/experiments/{chosen.experiment_id}/runs?workflowType=machine_learning{view}"
 
 
 def _mlflow_app(script: str) -> Any:
@@ -55,21 +63,25 @@ def _mlflow_app(script: str) -> Any:
         uri = f"sqlite:///{file.absolute()}"
         os.chdir(file.parent)  # the artifacts' addresses are relative to it
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")  # its workers take gigabytes
-    import uvicorn  # noqa: F401  (MLflow checks for it, to switch its protection on)
-    from flask import Response, request
+    warnings.filterwarnings("ignore", "starlette.middleware.wsgi is deprecated")
+    # The page asks for a cloud address of each artifact before it fetches the local file.
+    logging.getLogger("mlflow.server.handlers").addFilter(lambda entry: "presigned" not in entry.getMessage())
     from mlflow.server import app, constants
     from mlflow.server.fastapi_app import create_fastapi_app
 
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = uri
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = "mlflow-artifacts:/"
-    os.environ[constants.ARTIFACTS_DESTINATION_ENV_VAR] = "mlartifacts"
+    os.environ[constants.ARTIFACTS_DESTINATION_ENV_VAR] = ARTIFACTS
     os.environ[constants.SERVE_ARTIFACTS_ENV_VAR] = "true"
+    page = (Path(app.static_folder or "") / "index.html").read_text(encoding="utf-8")
+    app.view_functions["serve"] = lambda: page.replace("<head>", f"<head>{script}", 1)
+    server = create_fastapi_app(app)
 
-    @app.before_request
-    def first_page() -> Response | None:
-        if request.path != "/":
-            return None
-        page = (Path(app.static_folder or "") / "index.html").read_text(encoding="utf-8")
-        return Response(page.replace("<head>", f"<head>{script}", 1), mimetype="text/html")
+    @server.middleware("http")
+    async def without_assistant(request: Request, answer: Any) -> Response:
+        """MLflow's chat assistant runs programs for whoever reaches the port, such as a login node's users."""
+        if request.scope["path"].startswith(ASSISTANT):
+            return Response(status_code=404)
+        return await answer(request)
 
-    return create_fastapi_app(app)
+    return server

@@ -10,6 +10,7 @@ from timesurl.bench.publish import write_results
 from timesurl.bench.settings import STATE_TAG
 from timesurl.files import atomic
 from timesurl.outputs.overview import log_overview
+from timesurl.outputs.views import saved_views
 from timesurl.report.build import build
 from timesurl.results import SuiteResults
 
@@ -25,6 +26,8 @@ def update_outputs(plan: Plan) -> None:
         build(results, plan.folder)
         with tracking.connection() as client:
             log_overview(client, plan, results)
-            client.set_experiment_tag(tracking.experiment_id(client, plan.name), STATE_TAG, state)
+            experiment = tracking.experiment_id(client, plan.name)
+            for name, value in (saved_views(results) | {STATE_TAG: state}).items():
+                client.set_experiment_tag(experiment, name, value)
         with atomic(work / "reported") as scratch:
             scratch.write_text(state)
