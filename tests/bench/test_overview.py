@@ -1,4 +1,4 @@
-"""What a researcher finds in MLflow after a run: the cells' runs, the summaries, the report and the first page."""
+"""What MLflow shows after a run: the cells' runs, the summaries, the report and the first page."""
 
 import os
 import shutil

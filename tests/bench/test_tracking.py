@@ -11,9 +11,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.bench.helpers import write_suite
 from timesurl.bench import run_writers, tracking
+from timesurl.bench.planner import make_plan
+from timesurl.bench.publish import write_results
+from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
 from timesurl.errors import InputError, TimesURLError
+from timesurl.results import SuiteResults
 
 
 @pytest.fixture
@@ -81,8 +86,8 @@ def sql(path, statement):
 
 def contents(path):
     """Every row of every table, with random ids replaced by names, and times by durations."""
-    query = "SELECT run_uuid, value FROM tags WHERE key = 'timesurl.id' UNION SELECT dataset_uuid, name FROM datasets"
-    names, found = dict(sql(path, query)), {}
+    names, found = dict(sql(path, "SELECT run_uuid, value FROM tags WHERE key = 'timesurl.id'")), {}
+    names |= dict(sql(path, "SELECT dataset_uuid, name FROM datasets"))
     for (table,) in sql(path, "SELECT name FROM sqlite_master WHERE type = 'table'"):
         columns = [name for (name,) in sql(path, f"SELECT name FROM pragma_table_info('{table}')")]
         rows = []
@@ -165,6 +170,24 @@ def test_two_stores_with_the_same_keys_keep_their_own_runs(either_store):
     assert accuracies(theirs[0]) == [0.25] * 3 and accuracies(mine[0]) == [0.75] * 3
     shutil.move("mine", "moved")
     assert track(*suite("moved", 0.75)) == 0
+
+
+def test_the_report_reads_its_own_stores_scores(lab):
+    write_suite({"x": {}})
+    plans = {score: make_plan(Settings(suite="suite.yaml", results=f"r{score}")) for score in (0.25, 0.5)}
+    record = dict.fromkeys(["reason", "pretraining", "precision", "code_version", "data_fingerprint"], "")
+    record |= {"status": "done", "example": {}, "device": "cpu", "peak_memory_mb": 1}
+    for score, plan in plans.items():
+        store = Store(plan.results)
+        for key in plan.datasets:
+            store.fingerprints.put(key, {"content": key})
+        for cell in plan.cells:
+            key = plan.record_keys(cell, {key: key for key in plan.datasets})[0]
+            store.records.put(key, record | {"metrics": {"": {"accuracy": score}}})
+        write_results(plan, track_first=True)
+    for score, plan in plans.items():
+        cells = SuiteResults.read(write_results(plan)).cells
+        assert {cell.metrics[""]["accuracy"] for cell in cells} == {score}
 
 
 def test_runs_that_name_no_store_are_ours_in_a_file_or_if_they_hold_our_records(database, monkeypatch):

@@ -1,6 +1,7 @@
 """The MLflow runs that sum a suite up: one per method and task, and one that holds the report."""
 
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -61,7 +62,7 @@ def _report(plan: Plan, results: SuiteResults) -> Entry:
     paths += [path for kind in ("tables", "figures") for path in sorted(plan.folder.glob(f"{kind}/[!.]*"))]
     files = {path.relative_to(plan.folder).as_posix(): path for path in paths if path.is_file()}
     # MLflow reads a description as Markdown, where indented lines stay plain text.
-    note = "\n".join(f"    {line}" for line in "\n".join(headline(results)).splitlines())
+    note = textwrap.indent("\n\n".join(textwrap.fill(line, 90) for line in headline(results)), "    ")
     hashes = {name: file_hash(path) for name, path in files.items()}
     tags = {"stage": "report", "mlflow.note.content": note}
     return Entry(f"{plan.name} report", tags, {"files": hashes}, [], artifacts=files)

@@ -79,7 +79,7 @@ def _mlflow_app(script: str) -> Any:
 
     @server.middleware("http")
     async def without_assistant(request: Request, answer: Any) -> Response:
-        """MLflow's chat assistant runs programs for whoever reaches the port, such as a login node's users."""
+        """MLflow's chat assistant can run programs, and a login node's other users can reach the port."""
         if request.scope["path"].startswith(ASSISTANT):
             return Response(status_code=404)
         return await answer(request)

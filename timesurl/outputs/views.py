@@ -1,4 +1,4 @@
-"""Saved views of MLflow's table of runs. Without one it shows no scores, and charts only the first ten runs."""
+"""Saved views of MLflow's table of runs. Without one it shows no scores, and charts only ten runs."""
 
 import json
 from typing import Any
