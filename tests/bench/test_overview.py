@@ -31,7 +31,6 @@ classification: {{datasets: [a, b], methods: [toy]}}
 def sweep(lab, empty_database, monkeypatch):
     # MLflow caches connections by address, and the default address is relative.
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(empty_database, lab / 'mlflow.db')}")
-    monkeypatch.setattr("timesurl.report.drawing.render", lambda _: {"png": b"picture"})  # drawing is slow
     Path("suite.yaml").write_text(SWEEP)
 
 
@@ -169,9 +168,9 @@ def test_a_fresh_browser_lands_on_the_scores_and_finds_the_report_of_a_moved_pro
         page.route(lambda url: not url.startswith((address, "blob:", "data:")), lambda route: route.abort())
         page.goto(address)
         page.get_by_role("link", name="toy[width=6] classification summary").wait_for()
-        page.get_by_role("columnheader", name="mean_accuracy").wait_for()
+        page.get_by_role("columnheader", name="mean_accuracy").first.wait_for()
         page.locator("label:has(input[value=CHART])").click()
-        page.get_by_text("width vs. mean_accuracy").wait_for()
+        page.get_by_text("width vs. mean_accuracy").first.wait_for()
         assert page.request.get(f"{address}/ajax-api/3.0/mlflow/assistant/config").status == 404
         page.get_by_role("link", name="suite report").click()
         page.get_by_role("tab", name="Artifacts").click()
