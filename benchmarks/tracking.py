@@ -17,12 +17,13 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.common import cpu_seconds
-from timesurl.bench import run_writers
+from timesurl.bench import run_writers, tracking
 from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
 from timesurl.bench.publish import track_suite, write_results
 from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
+from timesurl.outputs.overview import log_overview
 from timesurl.report.build import build
 from timesurl.results import SuiteResults
 
@@ -53,6 +54,11 @@ def fill(plan: Plan) -> list[float]:
     return accuracies
 
 
+def summarise(plan: Plan, results: SuiteResults) -> None:
+    with tracking.connection() as client:
+        log_overview(client, plan, results)
+
+
 def client_seconds(plan: Plan) -> float:
     """For all the records, scaled up from a sample."""
     sample = replace(plan, name="sample", cells=plan.cells[:SAMPLE])
@@ -71,6 +77,7 @@ def main(n_records: str = "15000") -> None:
             "tracking again": lambda: track_suite(plan),
             "aggregating": lambda: write_results(plan),
             "the report": lambda: build(SuiteResults.read(path), plan.folder),
+            "the summary runs": lambda: summarise(plan, SuiteResults.read(path)),
         }
         spent = {}
         for name, stage in stages.items():
