@@ -136,6 +136,7 @@ def _match_markers(plan: Plan, states: list[CellState], work: Path) -> None:
         (work / "reported").unlink(missing_ok=True)
     elif work != real.parent:
         shutil.copy2(real, work / "reported")
+        (work / "shown").symlink_to(real.parent / "shown")
 
 
 def _in_mlflow(plan: Plan, state: str) -> bool:

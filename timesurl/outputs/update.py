@@ -21,7 +21,6 @@ def update_outputs(plan: Plan) -> None:
     with FileLock(work / "report.lock"):
         # Taken first, so that a cell which finishes meanwhile makes the marker stale, not the outputs.
         state = tracked_state(plan, cell_states(plan))
-        (work / "reported").unlink(missing_ok=True)
         results = SuiteResults.read(write_results(plan, track_first=True))
         build(results, plan.folder)
         with tracking.connection() as client:
