@@ -49,8 +49,9 @@ _share = _shared.append
 
 def _try(cell: Cell, precision: str) -> Trial:
     trial, data = Trial(), _shared[0]
-    vars(trainer)["trange"] = partial(_few_steps, trial)
     method = call_with(method_class(cell.path), params=cell.params, precision=precision, device="cpu")
+    varied = hasattr(method, "crop_sizes") or hasattr(method, "n_negatives")  # each step draws its own size
+    vars(trainer)["trange"] = partial(_few_steps, trial, 8 if varied else 2)
     direct = import_module(cell.definition.module).is_direct(method)
     fit, predict, share = {"labelled": _labelled, "long": _long, "anomaly": _monitored}[cell.definition.kind](
         method, direct, cell, data
@@ -63,14 +64,14 @@ def _try(cell: Cell, precision: str) -> Trial:
     return trial
 
 
-def _few_steps(trial: Trial, first: int, n_steps: int, **_: Any) -> Iterator[int]:
+def _few_steps(trial: Trial, fewest: int, first: int, n_steps: int, **_: Any) -> Iterator[int]:
     """Steps from both ends of the training, since InfoTS does more in every second epoch."""
     trial.steps = n_steps
     for count in range(n_steps):
         began = time.process_time()
         yield count if count % 2 == 0 else max(0, n_steps - 1 - (count + 1) // 2 % 3 - 1) | 1
         trial.step_times.append(time.process_time() - began)
-        if count >= 2 and count % 2 == 0 and sum(trial.step_times[1:]) > TRAINING_SECONDS:
+        if count >= fewest and count % 2 == 0 and sum(trial.step_times[1:]) > TRAINING_SECONDS:
             return
 
 
@@ -102,7 +103,7 @@ def _long(method: Any, direct: bool, cell: Cell, data: Any) -> Calls:
         sample = X[0, : 200 if cell.method == "cost" else SAMPLE_POINTS // 4]
         return partial(method.fit, X), partial(causal_vectors, method, sample), len(sample) / len(data.values)
     view, horizon = views.forecasting_view(data), max(cell.options["horizons"])
-    count = 32 if cell.method == "informer" else 256
+    count = 256 if cell.method != "informer" or horizon < 100 else 32  # at least one whole batch
 
     def predict() -> None:
         past = past_windows(view.values, getattr(method, "lookback_", 201))[-count:]

@@ -9,9 +9,9 @@ timesurl:
   cost: &timesurl
     let: {window: "min(length, max_length)", rows: batch_size * window}
     steps: 200 if series * length * channels <= 100000 else 600
-    step: 0.01 + 2e-05 * rows + 2e-08 * rows * window + 1e-08 * rows * channels
+    step: 0.014 + 2.3e-05 * rows + 2.8e-08 * rows * window + 5e-08 * rows * channels
     fixed: 0.1 + 2e-08 * series * length * channels
-    score: 1e-05 * encoded + 1e-08 * points * channels
+    score: 7e-06 * encoded + 1.2e-08 * points * channels
     memory_mb: 700 + 0.06 * rows
     checkpoint_mb: 2.6
     pretrains: true
@@ -57,10 +57,10 @@ timesurl-plus:
       rows: batch_size * window
       sample: min(series * ceil(length / window), 1000) * window
     steps: 200 if series * length * channels <= 100000 else 600
-    step: 0.01 + 2e-05 * rows + 2e-08 * rows * window + 1e-08 * rows * channels
-    fixed: 0.5 + 2e-05 * sample + 2e-08 * series * length * channels
-    score: 2e-05 * encoded + 1e-08 * points * channels
-    memory_mb: 1000 + 0.06 * rows + 2e-05 * series * length * channels
+    step: 0.013 + 1.9e-05 * rows + 1.5e-08 * rows * window + 2e-08 * rows * channels
+    fixed: 0.5 + 1.5e-05 * sample + 4e-08 * series * length * channels
+    score: 1.4e-05 * encoded + 2e-08 * points * channels
+    memory_mb: 1000 + 0.07 * rows + 1e-05 * series * length * channels
     checkpoint_mb: 17
     pretrains: true
 
@@ -72,7 +72,7 @@ ts2vec:
   long_series_params: {max_length: 256}
   cost:
     <<: *timesurl
-    step: 0.01 + 2e-05 * rows + 1e-08 * rows * window + 1e-08 * rows * channels
+    step: 0.013 + 2.1e-05 * rows + 1.5e-08 * rows * window + 1e-08 * rows * channels
 infots:
   label: InfoTS
   role: paper
@@ -86,10 +86,10 @@ infots:
       batch: min(batch_size, windows)
       rows: batch * window
     steps: min(n_epochs * (windows // batch), max_steps)
-    step: 0.01 + 2e-05 * rows + 2e-05 * rows * (window > 1024) + 1e-06 * rows * log2(window) + 1e-08 * rows * channels
-    fixed: 0.1 + 2e-08 * series * length * channels
-    score: 1e-05 * encoded + 1e-08 * points * channels
-    memory_mb: 700 + 0.06 * rows + 1e-4 * rows * channels
+    step: 0.026 + 2.8e-05 * rows + 8.4e-06 * rows * (window > 1024) + 1.7e-07 * rows * channels
+    fixed: 0.02 + 3.1e-08 * series * length * channels
+    score: 8.4e-06 * encoded + 9.5e-09 * points * channels
+    memory_mb: 700 + 0.02 * rows + 8e-05 * rows * channels
     checkpoint_mb: 2.5
     pretrains: true
 tloss:
@@ -102,10 +102,10 @@ tloss:
       window: min(length, max_length)
       rows: min(batch_size, series) * (2 + (n_negatives or (10 if channels == 1 else 20))) * window
     steps: 1500
-    step: 0.01 + 3e-06 * rows + 1e-08 * rows * channels
-    fixed: 0.1 + 2e-08 * series * length * channels
-    score: 1e-05 * encoded + 1e-08 * points * channels
-    memory_mb: 700 + 0.01 * rows
+    step: 0.01 + 2.6e-06 * rows + 3.9e-09 * rows * channels
+    fixed: 0.02 + 2.2e-08 * series * length * channels
+    score: 3.7e-06 * encoded + 1.3e-08 * points * channels
+    memory_mb: 700 + 0.008 * rows + 2e-05 * rows * channels
     checkpoint_mb: 1
     pretrains: true
 tnc:
@@ -117,10 +117,10 @@ tnc:
     let:
       span: window or max(2, min(length // 10, 50))
       rows: batch_size * (1 + 2 * n_samples) * span
-    steps: n_epochs * max(series, batch_size) // batch_size
-    step: 0.01 + 1e-05 * rows + 1e-06 * batch_size * channels * span
-    fixed: 0.1 + 2e-08 * series * length * channels
-    score: 1e-05 * encoded + 1e-08 * points * channels
+    steps: n_epochs * max(n_anchors * series, batch_size) // batch_size
+    step: 0.013 + 7.5e-06 * rows + 9.7e-07 * batch_size * channels * span
+    fixed: 0.02 + 8.1e-08 * series * length * channels
+    score: 7.9e-06 * encoded + 1.2e-08 * points * channels
     memory_mb: 700 + 0.05 * rows
     checkpoint_mb: 2.6
     pretrains: true
@@ -134,10 +134,10 @@ tstcc:
       batch: min(series, batch_size or (128 if channels == 1 else 8))
       rows: batch * length
     steps: n_epochs * (series // batch)
-    step: 0.01 + 1e-05 * rows + 1e-09 * rows * length + 1e-08 * rows * channels
-    fixed: 0.1 + 2e-08 * series * length * channels
-    score: 2e-06 * encoded + 1e-08 * points * channels
-    memory_mb: 700 + 0.01 * rows
+    step: 0.028 + 5.8e-06 * rows + 5.2e-11 * rows * length + 1.4e-08 * rows * channels
+    fixed: 0.03 + 1.5e-08 * series * length * channels
+    score: 1.5e-06 * encoded + 1.1e-08 * points * channels
+    memory_mb: 700 + 0.012 * rows
     checkpoint_mb: 1
     pretrains: true
 tst:
@@ -152,10 +152,10 @@ tst:
       rows: batch * window
       read: points * window / length
     steps: n_epochs * series // batch
-    step: 0.01 + 4e-05 * rows + 8e-08 * rows * window + 1e-08 * rows * channels
-    fixed: 0.1 + 2e-08 * series * length * channels
-    score: 3e-05 * read + 3e-08 * read * window + 1e-08 * points * channels
-    memory_mb: 700 + 0.06 * rows
+    step: 0.02 + 5.3e-05 * rows + 5.7e-08 * rows * window + 1.4e-07 * rows * channels
+    fixed: 0.03 + 8.5e-09 * series * length * channels
+    score: 3.4e-05 * read + 2.1e-08 * read * window + 7.8e-09 * points * channels
+    memory_mb: 700 + 0.08 * rows + 6e-05 * rows * channels
     checkpoint_mb: 7
     pretrains: true
 cost:
@@ -166,8 +166,8 @@ cost:
   cost:
     let: {window: "min(length, max_length)", rows: batch_size * window}
     steps: 200 if series * length * channels <= 100000 else 600
-    step: 0.1 + 5e-05 * rows
-    score: 1e-05 * points * (window if task == 'forecasting' else 3)
+    step: 0.1 + 6.5e-05 * rows
+    score: 1.4e-05 * points * (window if task == 'forecasting' else 3)
     memory_mb: 1500 + 0.12 * rows
     checkpoint_mb: 100
     pretrains: true
@@ -179,9 +179,9 @@ dtw:
   gpu: false
   deterministic: true
   cost:
-    let: {cells: series * test_series * length ** 2}
-    score: 0.5 + 1e-10 * cells + 5e-11 * cells * channels + 1e-08 * series * test_series * length
-    memory_mb: 500 + 2e-05 * series * length * channels
+    let: {cells: series * test_series * length ** 2}  # it skips more of them where classes differ clearly
+    score: 0.5 + 1.5e-11 * cells * (channels + 3)
+    memory_mb: 500 + 1.2e-05 * series * length * channels
     direct: true
 
 informer:
@@ -202,8 +202,8 @@ informer:
       decoder: (read[1] + horizon) * (width / 512) ** 2
       origins: max(1, points // 5 - horizon)
     steps: max_epochs * (max(1, length - read[0] - horizon) // batch_size)
-    step: 0.05 + 1e-04 * batch_size * encoder + 1e-04 * batch_size * decoder
-    score: 3e-05 * origins * encoder + 3e-05 * origins * decoder
+    step: 0.1 + 0.00015 * batch_size * encoder + 6e-05 * batch_size * decoder
+    score: 4.5e-05 * origins * encoder + 2e-05 * origins * decoder
     memory_mb: 900 + 0.1 * batch_size * (read[0] + read[1] + horizon)
     direct: true
 logtrans:
@@ -217,10 +217,10 @@ logtrans:
       size: (lookback + horizon) * (width / 256) ** 2
       origins: max(1, points // 5 - horizon)
     steps: max_epochs * epoch_steps
-    step: 0.02 + 1.5e-04 * batch_size * size
-    fixed: 4e-05 * 256 * (n_steps // epoch_steps if n_steps else max_epochs) * size
-    score: 4e-05 * origins * size
-    memory_mb: 1200 + 0.1 * batch_size * (lookback + horizon)
+    step: 0.02 + 0.00012 * batch_size * size
+    fixed: 6.2e-05 * 256 * (n_steps // epoch_steps if n_steps else max_epochs) * size  # validation
+    score: 6.2e-05 * origins * size
+    memory_mb: 1300 + 0.12 * batch_size * (lookback + horizon)
     direct: true
 nbeats:
   label: N-BEATS
@@ -230,8 +230,8 @@ nbeats:
   per_horizon: true
   cost:
     steps: min(max_epochs, 20) * (length // batch_size)  # it usually stops early
-    step: 0.002 + 4e-08 * batch_size * targets * (lookback + horizon)
-    score: 0.1 + 2e-08 * points * (lookback + horizon)
+    step: 0.002 + 5e-08 * batch_size * targets * (lookback + horizon)
+    score: 0.5 + 6.5e-09 * points * (lookback + horizon)
     memory_mb: 900
     direct: true
 tcn:
@@ -242,8 +242,8 @@ tcn:
   per_horizon: true
   cost:
     steps: min(max_epochs, 20) * (length // batch_size)  # it usually stops early
-    step: 0.01 + 1.5e-06 * batch_size * lookback
-    score: 0.1 + 1e-07 * points * lookback
+    step: 0.01 + 1.8e-06 * batch_size * lookback
+    score: 0.1 + 2e-07 * points * lookback
     memory_mb: 1000
     direct: true
 
@@ -253,7 +253,7 @@ spot:
   class: baselines.spot.SPOT
   gpu: false
   deterministic: true
-  cost: &light {score: 3e-06 * points, memory_mb: 600, direct: true}
+  cost: &light {score: 1e-06 * points, memory_mb: 600, direct: true}
 dspot: {label: DSPOT, role: paper, class: baselines.spot.DSPOT, gpu: false, deterministic: true, cost: *light}
 donut:
   label: DONUT
@@ -262,8 +262,8 @@ donut:
   gpu: true
   cost:  # it trains once for each series
     steps: n_epochs * max(1, 0.7 * length // batch_size)
-    step: 0.002 * series
-    score: 1e-04 * points
+    step: 0.0045 * series
+    score: 0.00025 * points
     memory_mb: 900
     direct: true
 sr:
@@ -273,7 +273,7 @@ sr:
   gpu: false
   deterministic: true
   dataset_params: {Yahoo: {window: 64}}
-  cost: {score: 4e-08 * points * window, memory_mb: 600, direct: true}
+  cost: {score: 1.5e-08 * points * window, memory_mb: 600, direct: true}
 
 untrained:
   label: Untrained
@@ -296,11 +296,17 @@ minirocket:
   class: baselines.minirocket.MiniRocket
   gpu: false
   cost:
-    fixed: 2 + 1e-05 * series * length + 1e-06 * series * min(series, 10000)
-    score: 1e-05 * test_series * length
+    fixed: 1 + 2e-06 * series * length + 2.5e-10 * min(series, 10000) ** 3 + 6e-07 * series * min(series, 10000)
+    score: 2e-06 * test_series * length + 0.0002 * test_series
     memory_mb: 900 + 0.3 * series + 0.12 * test_series
     direct: true
-raw: {label: Raw values, role: control, class: baselines.raw.RawValues, gpu: false, deterministic: true, cost: {fixed: 0.1, memory_mb: 500}}
+raw:
+  label: Raw values
+  role: control
+  class: baselines.raw.RawValues
+  gpu: false
+  deterministic: true
+  cost: {fixed: 0.1, memory_mb: 600}
 last-value:
   label: Last value
   role: control

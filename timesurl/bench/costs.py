@@ -16,7 +16,7 @@ from timesurl.errors import InputError
 
 CALENDAR_CHANNELS = 7
 # Reading a data set, and the standardised copies that a task makes of it.
-SECONDS_PER_VALUE, MB_PER_VALUE = 1.5e-7, 4e-5
+SECONDS_PER_VALUE, MB_PER_VALUE = 1.2e-7, 3e-5
 
 
 class Shape(NamedTuple):

@@ -57,8 +57,8 @@ _CLASSIFICATION = Task(
     protocol="classification",
     metrics=(ACCURACY,),
     options={"validation": Option(bool, False, implied=True)},
-    probe_seconds="0.2 + 3e-6 * min(series, 10000) ** 2",
-    memory_mb="4e-5 * min(series, 10000) ** 2",
+    probe_seconds="0.2 + 1e-6 * min(series, 10000) ** 2",
+    memory_mb="1.6e-5 * min(series, 10000) ** 2 + 0.008 * (series + test_series)",
 )
 _TASKS = (
     _CLASSIFICATION,
@@ -73,7 +73,7 @@ _TASKS = (
         options={"validation": Option(bool, False)},
         setting="Mask ratio",
         encoded="4 * (512 * 96 + 0.4 * points)",
-        probe_seconds="15",
+        probe_seconds="10",
     ),
     Task(
         "forecasting",
@@ -90,7 +90,7 @@ _TASKS = (
         },
         setting="Horizon",
         encoded="2 * points",
-        probe_seconds="5 * targets",
+        probe_seconds="2e-4 * points * targets",
         memory_mb="0.02 * points",
     ),
     Task(
@@ -103,7 +103,7 @@ _TASKS = (
         metrics=ALARMS,
         options={"validation": Option(bool, False, changes_view=True)},
         encoded="4 * points",
-        scoring_seconds="5",
+        scoring_seconds="2 + 2e-5 * points",
     ),
     replace(
         _CLASSIFICATION,

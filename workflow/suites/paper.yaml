@@ -8,3 +8,4 @@ methods:
   tst: *slow
   informer: *slow
   logtrans: *slow
+  donut: *slow
