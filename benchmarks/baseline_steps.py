@@ -53,7 +53,7 @@ def step_seconds(name: str, size: Any, n_steps: int, precision: str) -> float:
 
 
 def step_flop(name: str, size: Any) -> float:
-    """The arithmetic in a transformer's matrix products. torch counts it, and so must do it, not the kernels."""
+    """The arithmetic in a transformer's matrix products. To be counted, they must bypass the kernels."""
     from torch.utils.flop_counter import FlopCounterMode
 
     from baselines import layers

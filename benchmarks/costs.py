@@ -8,7 +8,6 @@ each method's formulas with the numbers that fit those trials best.
 import ast
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -35,18 +34,14 @@ def planned(suite: str, data: str, results: str = "results") -> tuple[Plan, dict
 
 
 def estimated(plan: Plan, cell: Cell, cost: Cost) -> Estimate:
-    return estimate(cell, *(shape_of(plan.datasets[key]) for key in (cell.source, cell.data)), cost)
-
-
-def tried(plan: Plan, key: str, cells: list[Cell], precision: str) -> Iterator[tuple[Cell, Any]]:
-    from benchmarks.trial import try_cell
-
-    data = read_data(plan.datasets[key])
-    return ((cell, try_cell(cell, data, precision)) for cell in cells)
+    return estimate(cell, shape_of(plan.datasets[cell.source]), shape_of(plan.datasets[cell.data]), cost)
 
 
 def trials_on(plan: Plan, key: str, cells: list[Cell], precision: str) -> list[tuple[Cell, Any]]:
-    return list(tried(plan, key, cells, precision))
+    from benchmarks.trial import try_cell  # loads torch, which only the fresh process needs
+
+    data = read_data(plan.datasets[key])
+    return [(cell, try_cell(cell, data, precision)) for cell in cells]
 
 
 def refitted(formula: float | str, names: list[dict[str, Any]], seconds: list[float]) -> str:
@@ -102,7 +97,8 @@ def fit(suite: str, data: str, *methods: str) -> None:
 
 def check(*runs: str) -> None:
     """Takes one or more triples of suite, data folder and results folder."""
-    ratios, shares = defaultdict(dict), defaultdict(list)  # type: ignore[var-annotated]
+    ratios: dict[str, dict[str, float]] = defaultdict(dict)
+    shares: dict[str, list[float]] = defaultdict(list)
     for suite, data, results in zip(runs[::3], runs[1::3], runs[2::3], strict=True):
         plan, costs = planned(suite, data, results)
         for state in (state for state in cell_states(plan) if state.status == "done"):

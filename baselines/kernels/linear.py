@@ -41,7 +41,7 @@ class Linear(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (x, weight), grad = ctx.saved_tensors, grad.contiguous()
-        panels = _room(*weight.shape, x.dtype)
+        panels = _room(len(weight), weight.shape[1], x.dtype)
         _pack(panels, as_array(weight), np.zeros((1, weight.shape[1]), np.float32))
         weight_grad, bias_grad = torch.zeros_like(weight), weight.new_zeros(len(weight))
         rooms = (_room(SUMMED_ROWS, width, x.dtype) for width in weight.shape)

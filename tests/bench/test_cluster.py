@@ -40,8 +40,8 @@ fair|up|infinite|64000|(null)
 tiny|up|30:00|1000|(null)
 closed|down|1:00:00|64000|(null)
 gpu|up|1:30:00|64000|gpu:v100:4'""",
-    "scontrol": "echo PartitionName=$4 QoS=$(test $4 = fair && echo daily || echo N/A) MaxMemPerNode=UNLIMITED",
-    "sacctmgr": 'case "$*" in *qos\\ daily*) echo 1-00:00:00;; *user*) echo "lab||"; echo "class|00:45:00|";; esac',
+    "scontrol": "echo QoS=$(test $4 = fair && echo daily || echo N/A) MaxMemPerNode=UNLIMITED",
+    "sacctmgr": 'case "$*" in *daily*) echo 1-00:00:00;; *user*) echo "lab||"; echo "class|00:45:00|";; esac',
     "sbatch": 'case "$*" in *=long*) echo "sbatch: error: Job violates QOS policy" >&2; exit 1;; esac',
 }
 MIXED = "classification: {datasets: [GunPoint], methods: [timesurl, dtw, minirocket, tst]}"

@@ -23,20 +23,21 @@ from timesurl.bench.planner import make_plan
 from timesurl.bench.settings import Settings
 plan = make_plan(Settings(suite="suite.yaml"))
 same = {key: key for key in plan.datasets}
-keys = {f"{c.method} {c.task}": [plan.checkpoint_keys(c, same), plan.record_keys(c, same)] for c in plan.cells}
+keys = {f"{c.method} {c.task}": [get(c, same) for get in (plan.checkpoint_keys, plan.record_keys)]
+        for c in plan.cells}
 print(json.dumps(keys))
 """
 
 
 @pytest.fixture
 def checkout(lab):
-    """A copy of the code in the working folder, and a function that tells whose keys its edits have changed."""
+    """A copy of the code in the working folder. Gives a function that tells whose keys have changed."""
     for folder in ("timesurl", "baselines", "workflow"):
         shutil.copytree(WORKFLOW_ROOT / folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
     Path("mine.py").write_text("from timesurl import TimesURL\nclass Mine(TimesURL): ...")
     Path("suite.yaml").write_text(
         "methods: {mine: {class: mine.Mine}}\n"
-        "classification: {datasets: [GunPoint], methods: [timesurl, timesurl-plus, ts2vec, infots, dtw, mine]}\n"
+        "classification: {datasets: [Beef], methods: [timesurl, timesurl-plus, ts2vec, infots, dtw, mine]}\n"
         "forecasting: {datasets: [Daphnet], methods: [timesurl, timesurl-plus, linear]}\n"
         "anomaly: {datasets: [KDD-135], methods: [timesurl-plus, sr]}"
     )

@@ -110,7 +110,7 @@ def test_a_dry_run_of_the_paper_needs_no_data(lab):
 
 
 def test_planning_imports_nothing_heavy(lab):
-    code = "import sys; from timesurl.bench import driver; driver.prepare(driver.Settings('demo'), driver.Invocation())"
+    code = "import sys; from timesurl.bench import driver as d; d.prepare(d.Settings('demo'), d.Invocation())"
     code += "; assert not {'torch', 'sklearn', 'mlflow', 'aeon'} & set(sys.modules)"
     assert "Suite demo" in call(sys.executable, "-c", code)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bench.helpers import SNAKEMAKE, call, metrics, write_suite
+from tests.bench.helpers import COUNTED, DATASETS, SNAKEMAKE, call, compute, metrics, write_suite
 from timesurl.shipped import WORKFLOW_ROOT
 
 ON_SLURM = [
@@ -51,3 +51,16 @@ def test_cancelled_oversized_and_overdue_jobs_are_retried_with_more(lab):
         )
         assert int(more_memory.rstrip("M")) == 2 * int(memory.rstrip("M"))
         assert int(longer.split(":")[0]) == 2 * int(limit.split(":")[0])
+
+
+def test_a_fit_that_outlasts_the_limit_continues_to_the_same_weights(lab):
+    Path("counted.py").write_text(COUNTED)
+    Path("suite.yaml").write_text(
+        "methods: {m: {class: counted.Counted, params: {n_steps: 60}, cost: {fixed: 45, pretrains: true}}}\n"
+        f"datasets: {DATASETS}\nclassification: {{datasets: [a], methods: [m]}}"
+    )
+    call(*ON_SLURM, "--config", "suite=suite.yaml", "max_hours=0.034", DAWDLE="1.5")
+    assert "time is up" in next(Path("results/suite/logs").glob("pretrain-*part1.log")).read_text()
+    compute(results="uncut")
+    cut, uncut = (next(Path(f"{top}/store/checkpoints").iterdir()) for top in ("results", "uncut"))
+    assert cut.read_bytes()[-(10**6) :] == uncut.read_bytes()[-(10**6) :]

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -26,6 +27,7 @@ from tests.bench.helpers import (
     run,
     write_suite,
 )
+from timesurl.bench.progress import cell_states
 from timesurl.shipped import WORKFLOW_ROOT
 
 KILLS = int(os.getenv("TIMESURL_TEST_KILLS", "3"))
@@ -204,14 +206,42 @@ def test_a_preempted_pretraining_resumes_to_the_same_weights(lab):
     assert calm.read_bytes()[-(10**6) :] == resumed.read_bytes()[-(10**6) :]
 
 
+def documented(page, language, number):
+    return (WORKFLOW_ROOT / "docs" / page).read_text().split(f"```{language}\n")[number].split("```")[0]
+
+
 def test_the_documented_example_runs(lab):
-    """The first Python and YAML blocks of the page on own methods."""
-    page = (WORKFLOW_ROOT / "docs/own-method.md").read_text()
-    for language, file in (("python", "my_lab.py"), ("yaml", "suite.yaml")):
-        Path(file).write_text(page.split(f"```{language}\n")[1].split("```")[0])
-    run()
+    Path("my_lab.py").write_text(documented("own-method.md", "python", 1))
+    Path("suite.yaml").write_text(documented("own-method.md", "yaml", 1))
+    output = run()
     assert metrics().query("method == 'spectrum'").value.min() > 0.7
     assert "TimesURL (published)" in Path("results/suite/tables/table1.md").read_text()
+    assert "spectrum ranks" in output and output.count("results/suite/report.html") == 1
+    assert re.search(
+        r"accuracy 0\.\d+, in ", next(Path("results/suite/logs").glob("*spectrum_*")).read_text()
+    )
+    call(*SNAKEMAKE, "--report", "snakemake.html", "--config", "suite=suite.yaml")
+    assert all(name in Path("snakemake.html").read_text() for name in ("table1.csv", "pairwise.png"))
+
+
+def test_the_documented_sweep_trains_only_its_own_variants(lab):
+    """With two steps, and on the one of its sets that ships inside aeon."""
+    Path("aligned.py").write_text(documented("own-method.md", "python", 2))
+    sweep = documented("own-method.md", "yaml", 2).replace("grid:", "params: {n_steps: 2}, grid:")
+    Path("suite.yaml").write_text(sweep)
+    output = run("--dataset=ItalyPowerDemand")
+    assert "3 to run" in output and len(list(Path("results/store/checkpoints").iterdir())) == 3
+    assert len(metrics()) == 3 + 9 and "reference" in Path("results/suite/tables/table1.md").read_text()
+
+
+def test_the_documented_readout_retrains_nothing(lab):
+    Path("near.py").write_text(documented("architecture.md", "python", 2))
+    Path("suite.yaml").write_text(
+        "methods: {m: {class: near.Neighbours, params: {n_steps: 2}, grid: {n_neighbors: [1, 29]}}}\n"
+        f"datasets: {DATASETS}\nclassification: {{datasets: [a], methods: [m]}}"
+    )
+    scores = [state.record["metrics"][""]["accuracy"] for state in cell_states(compute()[0])]
+    assert len(set(scores)) == 2 and len(list(Path("results/store/checkpoints").iterdir())) == 1
 
 
 @pytest.mark.skipif(not os.getenv("CI"), reason="takes minutes; `make demo` runs the same")

@@ -50,7 +50,7 @@ class Cell:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Cell":
-        return cls(**fields | {"candidates": [cls(**one) for one in fields.get("candidates", ())]})
+        return replace(cls(**fields), candidates=[cls(**one) for one in fields.get("candidates", ())])
 
     def on_validation(self) -> "Cell":
         return replace(self, options=self.options | {"validation": True})

@@ -41,8 +41,9 @@ def check_class(path: str, params: dict[str, Any]) -> None:
         )
         if classes and name not in source and "import *" not in source:
             raise InputError(f"{module}: {unknown('class', name, classes)}")
-    known = parameters(path)
-    for param, value in params.items() if known is not None else ():
+    if (known := parameters(path)) is None:
+        return
+    for param, value in params.items():
         if param not in known:
             raise InputError(f"{path}: {unknown('parameter', param, known)}")
         if wanted := _unmet(path, known[param], value):

@@ -82,7 +82,8 @@ class Methods:
         # A method with another class keeps the formulas of the one that it is like, and so needs their names.
         assumed = {k: v for layer in layers if layer.path for k, v in defaults(layer.path).items()}
         cost |= {"defaults": assumed | cost.get("defaults", {})}
-        return Method.model_construct(**given | {"cost": Cost.model_construct(**cost)})
+        given["cost"] = Cost.model_construct(**cost)
+        return Method.model_construct(**given)
 
     def params(self, name: str, dataset: str = "", task: str = "classification") -> dict[str, Any]:
         params: dict[str, Any] = {}
