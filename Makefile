@@ -14,7 +14,7 @@ demo: setup
 	$(BIN)/timesurl run --suite demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: setup
 	$(BIN)/ruff check .
