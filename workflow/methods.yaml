@@ -296,7 +296,7 @@ minirocket:
   class: baselines.minirocket.MiniRocket
   gpu: false
   cost:
-    fixed: 1 + 2e-06 * series * length + 2.5e-10 * min(series, 10000) ** 3 + 6e-07 * series * min(series, 10000)
+    fixed: 1 + 2e-06 * series * length + 2.5e-10 * min(series, 10000) ** 3 + 6e-07 * series * min(series, 10000) + 0.07 * series * (series > 10000)
     score: 2e-06 * test_series * length + 0.0002 * test_series
     memory_mb: 900 + 0.3 * series + 0.12 * test_series
     direct: true

@@ -37,7 +37,7 @@ def test_cancelled_oversized_and_overdue_jobs_are_retried_with_more(lab):
     note += "print(subprocess.getoutput(f'squeue -h -j {{me}} -o %m,%l'), file=job, flush=True)\nif first: "
     faults = {
         "cancelled": "subprocess.run(['scancel', me]); time.sleep(600)",
-        "oversized": "hog = np.ones(600_000_000); time.sleep(600)",
+        "oversized": "hog = np.ones(800_000_000); time.sleep(600)",
         "overdue": "subprocess.run(['scontrol', 'update', f'JobId={me}', 'TimeLimit=1']); time.sleep(600)",
     }
     methods = {name: {"script": note.format(name) + fault} for name, fault in faults.items()}

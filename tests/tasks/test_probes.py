@@ -8,7 +8,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 from statsmodels.tsa.stattools import adfuller
 
-from timesurl.tasks import stationarity, svm
+from timesurl.tasks import stationarity
+from timesurl.tasks.probes import svm
 from timesurl.tasks.probes.ridge import ALPHAS, fit_ridge
 
 

@@ -9,6 +9,8 @@ MARGIN = 3.0
 SPARE_MINUTES = 10
 # Two Snakemake processes and the supervisor run beside the method.
 SPARE_MEMORY_MB = 500
+# What a job's earlier cells leave behind: libraries, compiled kernels and freed memory that is kept.
+LEFTOVER_MB = 1000
 
 
 def limits_for(limits: dict[str, Limits], job: Job) -> Limits:
@@ -20,7 +22,7 @@ def first_minutes(seconds: float) -> int:
 
 
 def first_memory_mb(estimate_mb: int) -> int:
-    return 100 * math.ceil((SPARE_MEMORY_MB + 1.25 * estimate_mb) / 100)
+    return 100 * math.ceil((SPARE_MEMORY_MB + LEFTOVER_MB + 1.25 * estimate_mb) / 100)
 
 
 def request(job: Job, limits: dict[str, Limits], attempt: int) -> tuple[int, int]:
