@@ -80,7 +80,7 @@ def test_a_release_that_rewords_and_moves_code_keeps_every_key(checkout):
         "def level_lengths",
         "from timesurl.model.levels import level_lengths\ndef _",
     )
-    assert {"sr anomaly", "mine classification"} <= checkout()[1]
+    assert {"timesurl classification", "mine classification"} <= checkout()[1]
     call(*RENEW)
     assert checkout() == [set(), set()]
 
