@@ -52,7 +52,7 @@ class SuiteResults:
     tuning_sets: list[str]  # the data sets whose test scores guided the defaults
     published: list[str] = field(default_factory=list)  # methods to rank from their published accuracies
     provenance: dict[str, str] = field(default_factory=dict)  # the versions that collected these results
-    data_notes: dict[str, str] = field(default_factory=dict)  # data set -> how it differs from the catalogue
+    data_notes: dict[str, str] = field(default_factory=dict)  # data set -> what is unusual about it as read
 
     def write(self, path: Path) -> None:
         """JSON Lines: the suite, then one cell a line."""

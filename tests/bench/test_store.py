@@ -179,6 +179,12 @@ def test_results_are_not_replaced_by_fewer_from_another_store():
     assert {cell.status for cell in SuiteResults.read(write_results(compute()[0], True)).cells} == {"done"}
 
 
+def test_what_the_reader_left_out_reaches_the_results():
+    Path("long.csv").write_text("step,note,value\n" + "".join(f"{i},ok,{i % 7}\n" for i in range(100)))
+    Path("suite.yaml").write_text("datasets: {d: {path: long.csv}}\nforecasting: {datasets: [d]}")
+    assert "Left out 'note'" in SuiteResults.read(write_results(planned(), track_first=True)).data_notes["d"]
+
+
 def test_a_score_keeps_the_versions_that_computed_it(monkeypatch):
     write_suite({"x": {}})
     with monkeypatch.context() as earlier:

@@ -1,8 +1,10 @@
 """A data set's fingerprint: a hash of its content as read, so that saving a file anew changes nothing."""
 
 import hashlib
+import logging
 from contextlib import suppress
 from dataclasses import is_dataclass
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -72,10 +74,17 @@ def download(plan: Plan, key: str) -> None:
 
 
 def _examine(data: Data) -> Record:
+    """The note is for the report: what the reader left out, or how the set differs from the catalogue."""
     from timesurl.data.builtin.load import differences
 
-    before, dataset = stamp(data), read_data(data)
-    note = "" if data.group == "own" else differences(data.name, dataset)
+    before, said, logger = stamp(data), BufferingHandler(capacity=1000), logging.getLogger("timesurl.reading")
+    logger.addHandler(said)
+    try:
+        dataset = read_data(data)
+    finally:
+        logger.removeHandler(said)
+    left_out = " ".join(entry.getMessage() for entry in said.buffer if entry.levelno >= logging.WARNING)
+    note = left_out if data.group == "own" else differences(data.name, dataset)
     return {"stamp": before, "content": fingerprint(dataset), "note": note}
 
 
