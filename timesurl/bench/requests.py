@@ -4,8 +4,8 @@ import math
 
 from timesurl.bench.plan import Job, Limits
 
-# Estimates are for a fast processor with bfloat16. Without it, training takes two to three times as long.
-MARGIN = 3.0
+# Estimates are for a fast processor with bfloat16. Without it, training takes up to this many times as long.
+MARGIN = 3.5
 SPARE_MINUTES = 10
 # Two Snakemake processes and the supervisor run beside the method.
 SPARE_MEMORY_MB = 500
