@@ -9,7 +9,7 @@ timesurl:
   cost: &timesurl
     let: {window: "min(length, max_length)", rows: batch_size * window}
     steps: 200 if series * length * channels <= 100000 else 600
-    step: 0.014 + 2.3e-05 * rows + 2.8e-08 * rows * window + 5e-08 * rows * channels
+    step: 0.014 + 2.3e-05 * rows + 2.5e-08 * rows * window + 5e-08 * rows * channels
     fixed: 0.1 + 2e-08 * series * length * channels
     score: 7e-06 * encoded + 1.2e-08 * points * channels
     memory_mb: 700 + 0.06 * rows
@@ -57,7 +57,7 @@ timesurl-plus:
       rows: batch_size * window
       sample: min(series * ceil(length / window), 1000) * window
     steps: 200 if series * length * channels <= 100000 else 600
-    step: 0.013 + 1.9e-05 * rows + 1.5e-08 * rows * window + 2e-08 * rows * channels
+    step: 0.013 + 1.9e-05 * rows + 2.1e-08 * rows * window + 2e-08 * rows * channels
     fixed: 0.5 + 1.5e-05 * sample + 4e-08 * series * length * channels
     score: 1.4e-05 * encoded + 2e-08 * points * channels
     memory_mb: 1000 + 0.07 * rows + 1e-05 * series * length * channels
@@ -72,7 +72,7 @@ ts2vec:
   long_series_params: {max_length: 256}
   cost:
     <<: *timesurl
-    step: 0.013 + 2.1e-05 * rows + 1.5e-08 * rows * window + 1e-08 * rows * channels
+    step: 0.013 + 2.1e-05 * rows + 2.1e-08 * rows * window + 1e-08 * rows * channels
 infots:
   label: InfoTS
   role: paper
@@ -86,7 +86,7 @@ infots:
       batch: min(batch_size, windows)
       rows: batch * window
     steps: min(n_epochs * (windows // batch), max_steps)
-    step: 0.026 + 2.8e-05 * rows + 8.4e-06 * rows * (window > 1024) + 1.7e-07 * rows * channels
+    step: 0.024 + 2.5e-05 * rows + 7.6e-06 * rows * (window > 1024) + 1.5e-07 * rows * channels
     fixed: 0.02 + 3.1e-08 * series * length * channels
     score: 8.4e-06 * encoded + 9.5e-09 * points * channels
     memory_mb: 700 + 0.02 * rows + 8e-05 * rows * channels
@@ -152,7 +152,7 @@ tst:
       rows: batch * window
       read: points * window / length
     steps: n_epochs * series // batch
-    step: 0.02 + 5.3e-05 * rows + 5.7e-08 * rows * window + 1.4e-07 * rows * channels
+    step: 0.018 + 4.8e-05 * rows + 5.2e-08 * rows * window + 1.3e-07 * rows * channels
     fixed: 0.03 + 8.5e-09 * series * length * channels
     score: 3.4e-05 * read + 2.1e-08 * read * window + 7.8e-09 * points * channels
     memory_mb: 700 + 0.08 * rows + 6e-05 * rows * channels

@@ -1,7 +1,7 @@
 # Tables 1-5 and the transfer experiment in one night: the slow baselines get one seed, and a cap on their largest fits.
 extends: paper-full
 methods:
-  infots: &slow {max_seeds: 1, cap_hours: 1.7}
+  infots: &slow {max_seeds: 1, cap_hours: 1.75}
   tloss: *slow
   tnc: *slow
   tstcc: *slow
