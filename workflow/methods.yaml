@@ -241,7 +241,7 @@ tcn:
   gpu: true
   per_horizon: true
   cost:
-    steps: min(max_epochs, 20) * (length // batch_size)  # it usually stops early
+    steps: min(max_epochs, 30) * (length // batch_size)  # it usually stops early
     step: 0.01 + 1.8e-06 * batch_size * lookback
     score: 0.1 + 2e-07 * points * lookback
     memory_mb: 1000
