@@ -35,7 +35,12 @@ KILLS = int(os.getenv("TIMESURL_TEST_KILLS", "3"))
 
 def start(*command, **environment):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(command, env=os.environ | environment, start_new_session=True, **quiet)
+    # A shell's background jobs ignore Ctrl-C and pass that on, but not a handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(command, env=os.environ | environment, start_new_session=True, **quiet)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
 
 
 def kill(process):
