@@ -4,14 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from timesurl.apply.classification.classifier import Classifier
+    from timesurl.apply.detection.detector import Detector
+    from timesurl.apply.forecasting.forecaster import Forecaster
+    from timesurl.apply.imputation.imputer import Imputer
     from timesurl.data.builtin.load import load_dataset
     from timesurl.data.files.reading import read_table
     from timesurl.model.timesurl import TimesURL
     from timesurl.plus.estimator import TimesURLPlus
 
-__all__ = ["TimesURL", "TimesURLPlus", "load_dataset", "read_table"]
+__all__ = [
+    "Classifier",
+    "Detector",
+    "Forecaster",
+    "Imputer",
+    "TimesURL",
+    "TimesURLPlus",
+    "load_dataset",
+    "read_table",
+]
 
 _MODULES = {
+    "Classifier": "timesurl.apply.classification.classifier",
+    "Detector": "timesurl.apply.detection.detector",
+    "Forecaster": "timesurl.apply.forecasting.forecaster",
+    "Imputer": "timesurl.apply.imputation.imputer",
     "TimesURL": "timesurl.model.timesurl",
     "TimesURLPlus": "timesurl.plus.estimator",
     "load_dataset": "timesurl.data.builtin.load",

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from zipfile import is_zipfile
 
 import typer
 
@@ -20,14 +22,20 @@ File = Annotated[
     Path,
     typer.Argument(metavar="FILE", help=".csv, .tsv, .txt, .gz, .zip, .xlsx, .parquet, .npy, .ts or .arff."),
 ]
-Model = Annotated[Path | None, typer.Option(help="A checkpoint from `timesurl fit`, instead of pretraining.")]
+
+
+@dataclass(frozen=True)
+class Files:
+    data: Path
+    model: Path | None
+    save: Path | None
 
 
 @dataclass(frozen=True)
 class Common:
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")] = None
     plot: Annotated[bool, typer.Option("--plot", help="Also draw the result, as a .png beside it.")] = False
-    method: Annotated[str, typer.Option(help="From `timesurl list methods`, or module.Class.")] = ""
+    method: Annotated[str, typer.Option(help="A method's name, or module.Class.")] = ""
     steps: Annotated[int | None, typer.Option(min=0, help="Training steps. [default: the method's]")] = None
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto"
@@ -71,7 +79,12 @@ class Common:
         return Options(**{field.name: given[field.name] for field in fields(Options)})
 
     @property
+    def suffix(self) -> str:
+        return self.output.suffix.lower() if self.output else ""
+
+    @property
     def plot_file(self) -> Path:
+        assert self.output is not None
         return self.output.with_suffix(".png")
 
 
@@ -84,14 +97,8 @@ def file_command(*suffixes: str, method: str) -> Callable[[Callable[..., None]],
         @wraps(command)
         def run(**given: Any) -> None:
             common = Common(**{name: given.pop(name) for name in shared})
-            if common.output.suffix.lower() not in suffixes:
-                raise InputError(f"{common.output}: the output's name must end in {' or '.join(suffixes)}")
-            for path in (value for value in given.values() if isinstance(value, Path)):
-                if path.resolve() == common.output.resolve():
-                    raise InputError(
-                        f"{common.output}: the output would overwrite an input; choose another name"
-                    )
-            with _speaking_for_the_readers(), within_memory(given["file"]):
+            _check_outputs(common, suffixes, given)
+            with _speaking_for_the_library(), within_memory(given["file"]):
                 command(common, **given)
 
         own = list(inspect.signature(command).parameters.values())[1:]
@@ -103,9 +110,42 @@ def file_command(*suffixes: str, method: str) -> Callable[[Callable[..., None]],
     return decorate
 
 
+def _check_outputs(common: Common, suffixes: tuple[str, ...], given: dict[str, Any]) -> None:
+    save, output = given.get("save"), common.output
+    if output is None and (save is None or common.plot):
+        raise InputError(
+            "name the file to write with --output" + ", or --save the model" * ("save" in given and not save)
+        )
+    if output and common.suffix not in suffixes:
+        raise InputError(f"{output}: the output's name must end in {' or '.join(suffixes)}")
+    paths = {name: value.resolve() for name, value in given.items() if isinstance(value, Path)}
+    if output and output.resolve() in paths.values():
+        raise InputError(f"{output}: the output would overwrite an input or the model; choose another name")
+    # A saved model may be brought up to date in place, but an encoder's checkpoint would be lost.
+    kept = [
+        path for name, path in paths.items() if name != "save" and not (name == "model" and is_zipfile(path))
+    ]
+    if save and paths["save"] in kept:
+        raise InputError(f"{save}: the model would overwrite an input; choose another name")
+    for path in filter(None, (output, save)):
+        folder = next(one for one in path.absolute().parents if one.exists())
+        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"{path}: no file can be written there")
+
+
 def as_options(message: str) -> str:
-    """The readers' advice names a data set's keys, such as `date_format`, which are options here."""
-    keys = "|".join(["horizon", "method", *(field.name for field in fields(Options))])
+    """The library's advice names its arguments, such as `date_format`, which are options here."""
+    keys = "|".join(
+        [
+            "horizon",
+            "method",
+            "device",
+            "interval",
+            "healthy",
+            "sensitivity",
+            *(field.name for field in fields(Options)),
+        ]
+    )
     return re.sub(f"`({keys})`", lambda key: "--" + key[1].replace("_", "-"), message)
 
 
@@ -115,9 +155,9 @@ class _Echo(logging.Handler):
 
 
 @contextmanager
-def _speaking_for_the_readers() -> Iterator[None]:
-    """Print what they read, and put their advice in the command line's terms."""
-    log, handler = logging.getLogger("timesurl.reading"), _Echo()
+def _speaking_for_the_library() -> Iterator[None]:
+    """Print what it read and chose, and put its advice in the command line's terms."""
+    log, handler = logging.getLogger("timesurl"), _Echo()
     level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)

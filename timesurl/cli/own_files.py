@@ -5,11 +5,15 @@ from typing import Annotated
 
 import typer
 
-from timesurl.cli.options import Common, File, Model, file_command
+from timesurl.cli.options import Common, File, Files, file_command
 
 TABLES = (".csv", ".parquet")
 Labels = Annotated[
     Path | None, typer.Option(help="The classes of an .npy file's series: .npy, or a line each.")
+]
+Model = Annotated[Path | None, typer.Option(help="A model from --save, to apply instead of fitting one.")]
+Save = Annotated[
+    Path | None, typer.Option(help="Where to save the model. With --model, it also remembers FILE's rows.")
 ]
 
 
@@ -22,57 +26,89 @@ def fit(common: Common, file: File) -> None:
 
 
 @file_command(*TABLES, ".npy", method="timesurl")
-def embed(common: Common, file: File, model: Model = None) -> None:
+def embed(
+    common: Common,
+    file: File,
+    model: Annotated[
+        Path | None, typer.Option(help="A checkpoint from `timesurl fit`, instead of pretraining.")
+    ] = None,
+) -> None:
     """Write a vector per series, or per time step of a single series."""
     from timesurl.cli.on_files.embed import embed
 
     embed(common, file, model)
 
 
-@file_command(*TABLES, method="timesurl-plus")
+@file_command(*TABLES, method="auto")
 def classify(
     common: Common,
     file: File,
     new: Annotated[
         Path | None, typer.Argument(help="Series to classify. [default: a quarter of FILE]")
     ] = None,
-    model: Model = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(help="A model from --save, which classifies FILE; or a checkpoint from `timesurl fit`."),
+    ] = None,
+    save: Annotated[Path | None, typer.Option(help="Where to save the model.")] = None,
     labels: Labels = None,
     new_labels: Labels = None,
 ) -> None:
     """Learn the classes of FILE's series, and predict those of NEW."""
     from timesurl.cli.on_files.classify import classify
 
-    classify(common, file, new, model, labels, new_labels)
+    classify(common, Files(file, model, save), new, labels, new_labels)
 
 
-@file_command(*TABLES, method="timesurl-plus")
+@file_command(*TABLES, method="auto")
 def forecast(
-    common: Common, file: File, horizon: Annotated[int, typer.Option(min=1, help="Steps ahead.")] = 24
+    common: Common,
+    file: File,
+    horizon: Annotated[
+        int | None,
+        typer.Option(min=1, help="Steps ahead. [default: 24, or the last rows with only covariates]"),
+    ] = None,
+    interval: Annotated[
+        float | None, typer.Option(help="Add the limits that should hold this share of values, such as 0.9.")
+    ] = None,
+    covariate: Annotated[
+        list[str] | None, typer.Option(help="A column that is only an input; repeat it.")
+    ] = None,
+    model: Model = None,
+    save: Save = None,
 ) -> None:
-    """Continue a series past its last timestamp."""
+    """Continue each series past its last timestamp."""
     from timesurl.cli.on_files.forecast import forecast
 
-    forecast(common, file, horizon)
+    forecast(common, Files(file, model, save), horizon, interval, covariate or None)
 
 
-@file_command(*TABLES, method="timesurl-plus")
-def impute(common: Common, file: File) -> None:
-    """Fill a series' empty cells and missing timestamps. Observed values stay as they are."""
+@file_command(*TABLES, method="auto")
+def impute(common: Common, file: File, model: Model = None, save: Save = None) -> None:
+    """Fill empty cells and missing timestamps. Observed values stay as they are."""
     from timesurl.cli.on_files.impute import impute
 
-    impute(common, file)
+    impute(common, Files(file, model, save))
 
 
-@file_command(*TABLES, method="timesurl-plus")
+@file_command(*TABLES, method="auto")
 def detect(
     common: Common,
     file: File,
+    healthy: Annotated[
+        str | None,
+        typer.Option(
+            help="A period without faults: FIRST..LAST, or one end. [default: the first half or more]"
+        ),
+    ] = None,
+    sensitivity: Annotated[float | None, typer.Option(help="2 halves every limit. [default: 1]")] = None,
     delay: Annotated[
-        int, typer.Option(min=0, help="Steps of quiet after an alarm, and of grace for one.")
+        int, typer.Option(min=0, help="Steps by which an alarm may follow a labelled window.")
     ] = 7,
+    model: Model = None,
+    save: Save = None,
 ) -> None:
-    """Learn what is usual from a series' first half, and score every point from its past."""
+    """Learn what is normal, and flag spikes, level shifts, drifts and stuck sensors."""
     from timesurl.cli.on_files.detect import detect
 
-    detect(common, file, delay)
+    detect(common, Files(file, model, save), healthy, sensitivity, delay)

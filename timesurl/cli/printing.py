@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import typer
 
+from timesurl.data.files.reading import FRAME
 from timesurl.errors import InputError, Unsupported
 from timesurl.files import atomic, spreadsheet_text
-from timesurl.model.trainer import showing_progress
+from timesurl.model.progress import showing_progress
 
 
 @contextmanager
@@ -21,13 +22,8 @@ def working_on(file: Path) -> Iterator[None]:
         with showing_progress():
             yield
     except (Unsupported, InputError) as error:
-        raise InputError(str(error) if str(error).startswith(str(file)) else f"{file}: {error}") from None
-
-
-def print_scores(title: str, scores: dict[str, dict[str, float]]) -> None:
-    typer.echo(title)
-    for name, metrics in scores.items():
-        typer.echo(f"  {name:16}" + "  ".join(f"{metric} {value:.4g}" for metric, value in metrics.items()))
+        cause = str(error).removeprefix(f"{FRAME}: ")
+        raise InputError(cause if cause.startswith(str(file)) else f"{file}: {cause}") from None
 
 
 def write_table(path: Path, *parts: pd.DataFrame) -> None:

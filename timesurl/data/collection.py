@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from timesurl.data.limits import check_cells
 from timesurl.data.sets import LabelledSet
@@ -17,6 +18,21 @@ class Collection:
     ids: list[str]
     labels: np.ndarray | None  # (series,) of str
     channels: list[str]
+
+    def __getitem__(self, rows: np.ndarray) -> "Collection":
+        labels = None if self.labels is None else self.labels[rows]
+        return Collection(self.values[rows], np.array(self.ids)[rows].tolist(), labels, self.channels)
+
+    def frame(self) -> pd.DataFrame:
+        """With (id, time) as the index, no padding, and each id's class in `attrs["labels"]`."""
+        if len(set(self.ids)) < len(self.ids):
+            raise InputError("an id stands on several rows; give each series its own.")
+        kept = np.maximum.accumulate(~np.isnan(self.values).all(axis=2)[:, ::-1], axis=1)[:, ::-1]
+        index = pd.MultiIndex([self.ids, range(kept.shape[1])], np.nonzero(kept), names=["id", "time"])
+        frame = pd.DataFrame(self.values[kept], index, self.channels)
+        if self.labels is not None:
+            frame.attrs["labels"] = dict(zip(self.ids, self.labels.tolist(), strict=True))
+        return frame
 
 
 class Stack:

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from timesurl.errors import InputError
 
 
 def as_series(X: Any) -> np.ndarray:
     """Accept (series, time[, channels]) or a list of series, which is padded at the end with NaN."""
+    from sklearn.utils import check_array  # which takes a second to import
+
     if isinstance(X, list | tuple) and len({np.shape(series) for series in X}) > 1:
         X = _pad([np.asarray(series, dtype=float) for series in X])
     X = check_array(X, dtype=[np.float64, np.float32], allow_nd=True, ensure_all_finite="allow-nan")
@@ -73,6 +74,16 @@ def interpolate(X: np.ndarray) -> np.ndarray:
         known = ~np.isnan(values)
         values[:] = np.interp(time, time[known], values[known]) if known.any() else 0
     return filled
+
+
+def with_length(X: np.ndarray, length: int) -> np.ndarray:
+    """Cut at the end, or padded there with NaN."""
+    return np.pad(X[:, :length], ((0, 0), (0, max(length - X.shape[1], 0)), (0, 0)), constant_values=np.nan)
+
+
+def complete(X: np.ndarray, length: int) -> np.ndarray:
+    """aeon's (series, channels, time) at this length: gaps interpolated, last values held."""
+    return np.ascontiguousarray(interpolate(with_length(X, length)).swapaxes(1, 2), dtype=float)
 
 
 def carry_forward(X: np.ndarray) -> np.ndarray:

@@ -1,8 +1,6 @@
 """The training loop that every torch method shares."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,25 +10,13 @@ from tqdm import trange
 
 from timesurl.errors import Diverged, InputError
 from timesurl.model.checkpoint import read_checkpoint, write_checkpoint
+from timesurl.model.progress import SHOWN
 from timesurl.snapshots import current_snapshots
 
 Curves = dict[str, list[float]]
 
 # Reading a loss waits for the GPU, so losses are inspected in groups.
 CHECK_EVERY = 25
-
-
-_progress = ContextVar("progress", default=False)
-
-
-@contextmanager
-def showing_progress() -> Iterator[None]:
-    """Let a training inside this block draw a progress bar."""
-    token = _progress.set(True)
-    try:
-        yield
-    finally:
-        _progress.reset(token)
 
 
 def train(
@@ -60,7 +46,7 @@ def train(
     first = state.restore(snapshot, n_steps) if snapshot else 0
     pending: list[dict[str, Tensor]] = []
     model.train()
-    for step in trange(first, n_steps, desc="training", leave=False, disable=not _progress.get()):
+    for step in trange(first, n_steps, desc="training", leave=False, disable=None if SHOWN.get() else True):
         if rate is not None:
             for group, base in zip(optimizer.param_groups, base_rates, strict=True):
                 group["lr"] = base * rate(step)

@@ -1,116 +1,84 @@
 """`timesurl classify`."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import typer
 
+from timesurl.apply.classification.classifier import Classifier
+from timesurl.apply.classification.inputs import held_out
+from timesurl.apply.storage import is_saved_model
 from timesurl.cli import plots
-from timesurl.cli.on_files.channels import in_channel_order, model_channels
-from timesurl.cli.on_files.methods import create, load_model, with_controls
-from timesurl.cli.options import Common
-from timesurl.cli.printing import print_scores, working_on, write_table
+from timesurl.cli.on_files.models import loaded_model, new_model, reading_for, save
+from timesurl.cli.options import Common, Files
+from timesurl.cli.printing import working_on, write_table
 from timesurl.data.collection import Collection
+from timesurl.data.files.options import Options
 from timesurl.data.files.reading import read_collection
 from timesurl.data.files.table import MissingColumn
 from timesurl.errors import InputError
-from timesurl.model.arrays import as_series
-from timesurl.tasks.classification import is_direct, predict
-from timesurl.tasks.views import labelled_view
-
-CONTROLS = ("untrained", "minirocket")
 
 
 def classify(
-    common: Common,
-    file: Path,
-    new_file: Path | None,
-    checkpoint: Path | None,
-    labels: Path | None,
-    new_labels: Path | None,
+    common: Common, files: Files, new_file: Path | None, labels: Path | None, new_labels: Path | None
 ) -> None:
-    known = read_collection(file, common.reading, labels)
+    if files.model and is_saved_model(files.model):
+        if new_file is not None:
+            raise InputError(
+                f"{files.model}: the model knows its classes already, so give only the file to classify."
+            )
+        model = loaded_model(Classifier, common, files.model)
+        _answer(common, model, files.data, _read_new(files.data, reading_for(model, common), labels))
+        save(model, files.save)
+        return
+    model, known = (
+        new_model(Classifier, common, checkpoint=files.model),
+        read_collection(files.data, common.reading, labels),
+    )
     if known.labels is None:
         raise InputError(
-            f"{file}: its series have no classes; name their column with --label, or give --labels"
+            f"{files.data}: its series have no classes; name their column with --label, or give --labels"
         )
-    if len(classes := np.unique(known.labels)) < 2:
-        raise InputError(f"{file}: there is only one class, {str(classes[0])!r}; classifying needs two")
-    model = load_model(checkpoint, common) if checkpoint else None
-    if model is not None:
-        common = replace(common, method="your model")
-    channels = known.channels if model is None else model_channels(model)
-    known = replace(known, values=in_channel_order(known.values, known.channels, channels, file, "the model"))
-    new = None if new_file is None else _read_new(common, new_file, new_labels)
+    new = new_file and _read_new(new_file, common.reading, new_labels)
+    with working_on(files.data):
+        if new is None and common.output:
+            if not (held := held_out(known.labels, common.seed)).any():
+                raise InputError(
+                    "no class has two series, so none can be held out; give a second file to classify"
+                )
+            _answer(common, model.fit(known[~held]), files.data, known[held])
+        if new is not None or files.save:
+            model.fit(known)
     if new is not None and new_file is not None:
-        new = replace(new, values=in_channel_order(new.values, new.channels, channels, new_file, str(file)))
-    train, test = (
-        (known, new) if new is not None and new.labels is not None else _hold_out(known, common.seed)
-    )
-    with working_on(file):
-        if test.ids:
-            guesses = {
-                name: _predict(common, name, model, train, test) for name in with_controls(common, *CONTROLS)
-            }
-            scores = {
-                name: {"accuracy": float(np.mean(guess == test.labels))} for name, guess in guesses.items()
-            }
-            print_scores(f"On {len(test.ids):,} held-out series:", scores)
-        elif new is None:
-            raise InputError(
-                "no class has two series, so none can be held out; give a second file to classify"
-            )
-        else:
-            typer.echo("No class has two series, so there is no held-out score.")
-        target = test if new is None else new
-        predicted = (
-            guesses[common.method]
-            if target is test
-            else _predict(common, common.method, model, known, target)
-        )
-    table = pd.DataFrame(index=pd.Index(target.ids, name=common.id or "id"))
-    if target.labels is not None:
-        table[common.label or "label"] = target.labels
-    write_table(common.output, table, pd.DataFrame({"predicted": predicted}))
-    if common.plot:
-        plots.classes(common.plot_file, target.values[:, :, 0], predicted, channels[0])
+        _answer(common, model, new_file, new)
+    vars(model)["reading_"] = asdict(common.reading)
+    save(model, files.save)
 
 
-def _read_new(common: Common, file: Path, labels: Path | None) -> Collection:
+def _read_new(file: Path, options: Options, labels: Path | None) -> Collection:
     try:
-        return read_collection(file, common.reading, labels)
+        return read_collection(file, options, labels, new=True)
     except MissingColumn as error:
-        if error.name != common.label:
+        if error.name != options.label:
             raise
-        return read_collection(file, replace(common.reading, label=None), labels)
+        return read_collection(file, replace(options, label=None), labels, new=True)
 
 
-def _hold_out(known: Collection, seed: int) -> tuple[Collection, Collection]:
-    """A quarter of each class, but never its only series."""
-    labels, generator = np.asarray(known.labels), np.random.default_rng(seed)
-    held = np.zeros(len(labels), dtype=bool)
-    for name in np.unique(labels):
-        members = generator.permutation(np.flatnonzero(labels == name))
-        held[members[: (len(members) + 2) // 4]] = True
-
-    def part(rows: np.ndarray) -> Collection:
-        return Collection(
-            known.values[rows], np.array(known.ids)[rows].tolist(), labels[rows], known.channels
+def _answer(common: Common, model: Classifier, file: Path, series: Collection) -> None:
+    with working_on(file):
+        chances = model.predict_proba(series).rename(columns=str)
+    predicted, reading = chances.idxmax(axis=1).to_numpy(), reading_for(model, common)
+    table, confusion = pd.DataFrame(index=pd.Index(series.ids, name=reading.id or "id")), model.confusion
+    title = "validation on the training series"
+    if series.labels is not None and (known := series.labels != "").any():
+        table[reading.label or "label"], title = series.labels, f"{known.sum():,} held-out series"
+        typer.echo(f"On {title}: accuracy {np.mean(predicted[known] == series.labels[known]):.4g}")
+        confusion = pd.crosstab(series.labels[known], predicted[known])
+    if common.output:
+        write_table(
+            common.output, table, pd.DataFrame({"predicted": predicted}), chances.add_prefix("probability ")
         )
-
-    return part(~held), part(held)
-
-
-def _predict(common: Common, name: str, model: Any, train: Collection, test: Collection) -> np.ndarray:
-    labels = np.asarray(train.labels)
-    if model is not None and name == common.method:  # it standardises with its own statistics
-        return predict(model, train.values, labels, test.values)
-    method = create(common, name)
-    both = as_series([*train.values, *test.values])
-    X, new = labelled_view(both[: len(labels)], both[len(labels) :], method)
-    if not is_direct(method):
-        method.fit(X)
-    return predict(method, X, labels, new)
+    if common.output and common.plot:
+        plots.confusion(common.plot_file, confusion, title)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import typer
 
+from timesurl.apply.channels import channel_order, model_channels
+from timesurl.apply.methods import Recipe, load_encoder
 from timesurl.cli import plots
-from timesurl.cli.on_files.channels import in_channel_order, model_channels
-from timesurl.cli.on_files.methods import create, load_model
 from timesurl.cli.on_files.series import like_the_file
 from timesurl.cli.options import Common
 from timesurl.cli.printing import working_on, write_table
@@ -23,6 +23,7 @@ from timesurl.tasks.interfaces import StepEncoder
 
 
 def fit(common: Common, file: Path) -> None:
+    assert common.output is not None
     model = _pretrained(common, file, read_any(file, common.reading))
     model.save(common.output)
     typer.echo(f"Wrote the model to {common.output}")
@@ -31,10 +32,11 @@ def fit(common: Common, file: Path) -> None:
 
 
 def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
+    assert common.output is not None
     data = read_any(file, common.reading)
-    model = load_model(checkpoint, common) if checkpoint else _pretrained(common, file, data)
+    model = load_encoder(checkpoint, _recipe(common))[1] if checkpoint else _pretrained(common, file, data)
     values, channels = _values(data)
-    values = in_channel_order(values, channels, model_channels(model), file, "the model")
+    values = values[:, :, channel_order(channels, model_channels(model), file, "the model")]
     with working_on(file):
         if isinstance(data, Collection):
             vectors, labels = model.transform(values), data.labels
@@ -49,7 +51,7 @@ def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
             raise InputError(
                 f"this is one series over time, and {type(model).__name__} has no per-step vectors"
             )
-    if common.output.suffix.lower() == ".npy":
+    if common.suffix == ".npy":
         with atomic(common.output) as scratch, scratch.open("wb") as stream:
             np.save(stream, vectors)
         typer.echo(f"Wrote {len(vectors):,} vectors to {common.output}")
@@ -59,6 +61,10 @@ def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
         plots.vectors(common.plot_file, vectors, labels)
 
 
+def _recipe(common: Common) -> Recipe:
+    return Recipe(common.method, common.steps, common.seed, common.device)
+
+
 def _values(data: Collection | Placed) -> tuple[np.ndarray, list[str]]:
     if isinstance(data, Collection):
         return data.values, data.channels
@@ -66,7 +72,7 @@ def _values(data: Collection | Placed) -> tuple[np.ndarray, list[str]]:
 
 
 def _pretrained(common: Common, file: Path, data: Collection | Placed) -> Any:
-    model = create(common, common.method, "forecasting" if isinstance(data, Placed) else "classification")
+    model = _recipe(common).create("forecasting" if isinstance(data, Placed) else "classification")
     if not hasattr(model, "save"):
         raise InputError(f"{common.method} is not an encoder")
     values, channels = _values(data)

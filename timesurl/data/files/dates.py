@@ -180,13 +180,15 @@ def _in_proven_order(table: Table, cells: pd.Series) -> pd.DatetimeIndex:
             cause = f"the day and month are in another order on {table.place(cells.index[swapped][0])}"
             raise table.error(cells.index[others[0].isna()][0], f"{cause}. Write all one way.")
         return best
-    for found in (list(valid.values()), list(filter(_is_even, valid.values()))):
-        if found and all(times.equals(found[0]) for times in found):
-            return found[0]
+    weekday = re.sub("[A-Za-z]+", lambda day: "%a" if len(day[0]) == 3 else "%A", weekday)
+    valid = {weekday + order.replace(" ", mark): times for order, times in valid.items()}
+    for found in (list(valid), [order for order in valid if _is_even(valid[order])]):
+        if found and all(valid[order].equals(valid[found[0]]) for order in found):
+            table.proven_format = found[0] if len(found) == 1 and m == "%m" else None
+            return valid[found[0]]
     first, second, *_ = valid.values()
     row = cells.index[(first != second).argmax()]
-    weekday = re.sub("[A-Za-z]+", lambda day: "%a" if len(day[0]) == 3 else "%A", weekday)
-    formats = " or ".join(repr(weekday + order.replace(" ", mark)) for order in valid)
+    formats = " or ".join(map(repr, valid))
     cause = f"the order of day and month in {cells[row]!r} is ambiguous"
     raise table.error(row, f"{cause}. Set `date_format` to {formats}, where %d is the day and %m the month.")
 

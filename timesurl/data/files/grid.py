@@ -161,7 +161,7 @@ def _snapped(times: pd.Index, step: Any, usual: float) -> tuple[np.ndarray, pd.I
     zone, dated = getattr(times, "tz", None), isinstance(times, pd.DatetimeIndex)
     if isinstance(step, pd.DateOffset):
         ticks = times.tz_localize(None).to_numpy().astype("M8[M]").view("int64") // step.months
-        return ticks, _localised(pd.to_datetime((ticks * step.months).astype("M8[M]")).as_unit("ns"), zone)
+        return ticks, localised(pd.to_datetime((ticks * step.months).astype("M8[M]")).as_unit("ns"), zone)
     wall = dated and step % _DAY == 0  # whole days go by the local clock
     numbers = as_numbers(times.tz_localize(None) if wall else times)
     if step > 2 * usual:
@@ -180,10 +180,10 @@ def _snapped(times: pd.Index, step: Any, usual: float) -> tuple[np.ndarray, pd.I
     moved = origin + ticks * step
     if not dated:
         return ticks, pd.Index(moved.round(10))
-    return ticks, _localised(pd.to_datetime(moved), zone) if wall else pd.DatetimeIndex(moved, tz=zone)
+    return ticks, localised(pd.to_datetime(moved), zone) if wall else pd.DatetimeIndex(moved, tz=zone)
 
 
-def _localised(local: pd.DatetimeIndex, zone: Any) -> pd.DatetimeIndex:
+def localised(local: pd.DatetimeIndex, zone: Any) -> pd.DatetimeIndex:
     return local.tz_localize(zone, ambiguous=np.ones(len(local), dtype=bool), nonexistent="shift_forward")
 
 
@@ -195,9 +195,9 @@ def advanced(times: pd.Index, counts: np.ndarray, step: Any) -> pd.Index:
         return times + counts * step
     local = times.tz_localize(None)
     if isinstance(step, Timetable):
-        return _localised(step.at(step.positions(local) + counts), times.tz)
+        return localised(step.at(step.positions(local) + counts), times.tz)
     later = [time + step * int(count) for time, count in zip(local, counts, strict=True)]
-    return _localised(pd.DatetimeIndex(later), times.tz)
+    return localised(pd.DatetimeIndex(later), times.tz)
 
 
 def describe(step: Any) -> str:

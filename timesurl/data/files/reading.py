@@ -1,9 +1,9 @@
 """Reading a user's file of any supported format, as many series or as series over time."""
 
 import logging
-import math
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,16 @@ import pandas as pd
 from timesurl.data.collection import Collection, collect
 from timesurl.data.files.cells import kind, plain
 from timesurl.data.files.options import Options
-from timesurl.data.files.roles import Roles, assign, evident_layout, looks_like_time, numbering
+from timesurl.data.files.roles import TIME_NAMES, Roles, assign, evident_layout, looks_like_time, numbering
 from timesurl.data.files.sheets import parse, read_text, read_workbook
-from timesurl.data.files.table import Table, as_text, from_array, listed, read_parquet
+from timesurl.data.files.table import Table, as_text, from_array, from_frame, listed, read_parquet
 from timesurl.data.files.timeline import Placed, place
 from timesurl.data.formats import READERS, read_npy
-from timesurl.data.limits import check_cells, check_file, within_memory
+from timesurl.data.limits import check_file, within_memory
 from timesurl.errors import InputError
 
 LOG = logging.getLogger("timesurl.reading")  # what was read, and as a warning what was left out or merged
+FRAME = Path("the frame")  # what messages call a table that came from no file
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".xlsx", ".parquet", ".npy", ".ts", ".arff")
 _ASK_LAYOUT = (
     "it is not clear which way time runs. Set `layout` to 'rows' if each row is a series, or to 'columns' "
@@ -31,41 +32,88 @@ _ASK_LAYOUT = (
 )
 
 
-def read_table(path: str | Path, *, target: str | None = None, **keys: Any) -> pd.DataFrame:
+def read_table(path: str | Path | pd.DataFrame, *, target: str | None = None, **keys: Any) -> pd.DataFrame:
     """A file's series, with a column per channel and the time as the index, or (id, time) if it has an id.
 
     `keys` are those of a suite's data set: time, id, label, columns, layout, separator, decimal, missing,
     date_format, timezone, step and repeats. `target` alone chooses one channel. Steps that the file lacks
-    are rows of NaN. `frame.attrs["read"]` says how the file was read.
+    are rows of NaN. `frame.attrs["read"]` says how the file was read, and `frame.attrs["labels"]` gives
+    each id's class, if the file has classes.
     """
-    keys.setdefault("columns", target)
-    with within_memory(path):
-        placed = read_series(Path(path), Options(**keys))
+    options = Options(**{"columns": target} | keys)
+    with within_memory(FRAME if isinstance(path, pd.DataFrame) else path):
+        placed = read_frame(path, options) if isinstance(path, pd.DataFrame) else _read(Path(path), options)
+        if isinstance(placed, Collection):
+            return _checked(Path(path), placed).frame()
         frames = {key: placed.frame(part) for key, part in placed.series.items()}
         frame = pd.concat(frames, names=["/".join(ids)]) if (ids := placed.roles.id) else frames[""]
     frame.attrs["read"] = " ".join(placed.table.notes)
+    if ids and placed.roles.label is not None:
+        with suppress(InputError):  # a label that changes within a series is no class
+            frame.attrs["labels"] = dict(
+                zip(frames, _classes(placed.table, placed.roles.label, ids), strict=True)
+            )
     return frame
 
 
-def read_series(path: Path, options: Options, epochs: bool = True) -> Placed:
-    """A file whose rows are time steps: one series, or one for each id."""
+def read_frame(frame: pd.DataFrame | pd.Series, options: Options | None = None) -> Placed:
+    """A frame on its grid. Its index is the time, or ids and then the time, unless a column holds dates."""
+    if not isinstance(frame, pd.DataFrame | pd.Series) or frame.empty:
+        raise InputError(f"expected a pandas frame or series with rows, not {type(frame).__name__}.")
+    frame, options = pd.DataFrame(frame), replace(options or Options(), layout="columns")
+    index = frame.index.to_frame(index=False)
+    last = index.iloc[:, -1]
+    counted = index.shape[1] == 1 and last.dtype.kind in "iuf"
+    table = from_frame(FRAME, frame, options)
+    if counted and (
+        options.time or "date" in table.kinds.values() or {*map(plain, table.cells)} & {*TIME_NAMES}
+    ):
+        return _over_time(table, assign(table), partial=True)
+    floats = [name for name, column in table.cells.items() if column.dtype.kind == "f"]
+    names = [str(name or f"index {at}") for at, name in enumerate(frame.index.names)]
+    if isinstance(last.dtype, pd.PeriodDtype):
+        index.isetitem(-1, last.dt.to_timestamp())
+    keys = from_frame(FRAME, index.set_axis(names, axis=1), options).cells
+    options = replace(options, time=names[-1], id=",".join(names[:-1]) or options.id)
+    table = Table(FRAME, pd.concat([keys, table.cells], axis=1), options)
+    table.kinds.update(dict.fromkeys(floats, "number"))  # a channel even while it has no value
+    counts = pd.Index(last) if last.dtype.kind in "iuf" else None  # which must not be taken for dates
+    return _over_time(table, assign(table), partial=True, counts=counts)
+
+
+def read_series(path: Path, options: Options, epochs: bool = True, partial: bool = False) -> Placed:
+    """A file whose rows are time steps: one series, or one for each id.
+
+    A `partial` one continues another file, and so may have one row, or a channel with no value.
+    """
+    if isinstance(found := _read(path, options, epochs, partial), Collection):
+        hint = " If each row is a time step, set `layout` to 'columns'." * (found.values.shape[2] == 1)
+        raise InputError(f"{path}: the file holds {len(found.ids)} series with no time down the rows.{hint}")
+    return found
+
+
+def _read(path: Path, options: Options, epochs: bool = True, partial: bool = True) -> Placed | Collection:
     found = _open(path, options, over_time=True)
     if isinstance(found, Table):
         found.options = replace(options, layout=options.layout or (None if found.named else "columns"))
         if evident_layout(found, roles := assign(found)) != "rows":
-            return _over_time(found, roles, epochs)
-        found, options = _series_in_rows(found, roles), Options()
+            return _over_time(found, roles, epochs, partial)
+        found, options = _series_in_rows(found, roles, new=True), Options()
     if len(found.ids) > 1:
-        hint = " If each row is a time step, set `layout` to 'columns'." * (found.values.shape[2] == 1)
-        raise InputError(f"{path}: the file holds {len(found.ids)} series with no time down the rows.{hint}")
+        return found
     table = from_array(path, found.values[0], replace(options, layout=None))
-    return _over_time(table, assign(table), epochs)
+    return _over_time(table, assign(table), epochs, partial)
 
 
-def read_collection(path: Path, options: Options, labels: Path | None = None) -> Collection:
-    """Many series: an archive format, an array, a table with a row each, or a long table with an id."""
+def read_collection(
+    path: Path, options: Options, labels: Path | None = None, new: bool = False
+) -> Collection:
+    """Many series: an archive format, an array, a table with a row each, or a long table with an id.
+
+    The classes of `new` series may be left empty, some or all, and are then "".
+    """
     found = _open(path, options)
-    collection = _collection(found, assign(found)) if isinstance(found, Table) else found
+    collection = _collection(found, assign(found), new) if isinstance(found, Table) else found
     if labels is not None:
         collection = replace(collection, labels=_read_labels(Path(labels), len(collection.ids)))
     return _checked(path, collection)
@@ -132,11 +180,13 @@ def _ids(table: Table, roles: Roles) -> list[str]:
     return roles.id if table.options.id is not None or table.repeats(roles.id) else []
 
 
-def _over_time(table: Table, roles: Roles, epochs: bool = True) -> Placed:
-    placed = place(table, replace(roles, id=_ids(table, roles)), epochs)
-    if len(placed.ticks) < 2:
+def _over_time(
+    table: Table, roles: Roles, epochs: bool = True, partial: bool = False, counts: pd.Index | None = None
+) -> Placed:
+    placed = place(table, replace(roles, id=_ids(table, roles)), epochs, counts)
+    if len(placed.ticks) < 2 and not partial:
         raise InputError(f"{table.path}: the series is too short: it has one time step.")
-    if (empty := np.isnan(placed.values).all(axis=0)).any():
+    if (empty := np.isnan(placed.values).all(axis=0)).any() and not partial:
         raise InputError(f"{table.path}: column {roles.values[empty.argmax()]!r} has no values.")
     _say(table, placed.roles, placed.summary())
     return placed
@@ -181,42 +231,38 @@ def _has_classes(collection: Collection) -> bool:
     return whole and length >= 8 and (length >= count or 2 * len(classes) <= count)
 
 
-def _collection(table: Table, roles: Roles) -> Collection:
+def _collection(table: Table, roles: Roles, new: bool = False) -> Collection:
     layout = evident_layout(table, roles)
     if layout is None and (roles.time or table.repeats(roles.id)):
         raise InputError(f"{table.path}: {_ASK_LAYOUT}")
     if layout != "columns":
-        return _series_in_rows(table, roles)
+        return _series_in_rows(table, roles, new)
     if not roles.id and table.options.layout is None:
         raise InputError(
             f"{table.path}: this looks like one series over time, but many are needed here. Name the column "
             "that tells them apart with `id`; or, if each row is a series, set `layout` to 'rows'."
         )
     placed = place(table, roles, epochs=False)
-    shape = len(placed.series), int(placed.ticks.max()) + 1, len(roles.values)
-    check_cells(math.prod(shape), table.path, "the series, padded to one length,")
-    values = np.full(shape, np.nan)
-    values[(placed.ticks == 0).cumsum() - 1, placed.ticks] = placed.values
-    labels = None if roles.label is None else _classes(table, roles.label, roles.id)
+    labels = None if roles.label is None else _classes(table, roles.label, roles.id, new)
     _say(table, roles, placed.summary())
     ids = [key or table.path.stem for key in placed.series]
-    return collect(table.path, values, labels, ids, roles.values)
+    return collect(table.path, placed.padded(), labels, ids, roles.values)
 
 
-def _classes(table: Table, label: str, ids: list[str]) -> list[str]:
+def _classes(table: Table, label: str, ids: list[str], new: bool = False) -> list[str]:
     """The class of each series in a long table, which any of its rows may give."""
     rows = pd.DataFrame({"id": table.joined(ids) if ids else "", "label": table.text(label)})
     classes = []
     for key, cells in rows.reset_index().drop_duplicates(["id", "label"]).groupby("id", sort=False).label:
         found = cells[cells != ""].map(_class_name).drop_duplicates()
-        if len(found) != 1:
+        if len(found) > 1 or not (new or len(found)):
             fault = f"two labels, {listed(found.tolist()[:2])}" if len(found) else "no label"
             raise table.error([*cells.index[:1], *found.index[:2]][-1], f"series {key!r} has {fault}.")
-        classes.append(found.iloc[0])
+        classes.append(next(iter(found), ""))
     return classes
 
 
-def _series_in_rows(table: Table, roles: Roles) -> Collection:
+def _series_in_rows(table: Table, roles: Roles, new: bool = False) -> Collection:
     names, steps, label = list(table.cells), roles.values, roles.label
     if not table.options.columns:
         if label is None and table.named:  # ARFF exports call the class `target`
@@ -234,7 +280,7 @@ def _series_in_rows(table: Table, roles: Roles) -> Collection:
     if unexplained and np.flatnonzero((values % 1 == 0).all(axis=0)).tolist() == [0] and np.ptp(values[:, 0]):
         advice = "If they are classes, set `label` to 0; if they are values, set `layout` to 'rows'"
         raise InputError(f"{table.path}: only the first column holds whole numbers. {advice}.")
-    labels = None if label is None else table.filled_text(label).tolist()
+    labels = None if label is None else (table.text if new else table.filled_text)(label).tolist()
     ids = table.joined(roles.id).tolist() if roles.id else None
     what = f"a series each, with steps {steps[0]!r} to {steps[-1]!r}" + f"; id {listed(roles.id)}" * bool(ids)
     _say(table, Roles([], roles.id, label, steps), what)

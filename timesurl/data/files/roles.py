@@ -13,10 +13,10 @@ from timesurl.data.files.options import Layout
 from timesurl.data.files.table import Table, listed
 from timesurl.errors import InputError
 
-_TIME_NAMES = ("timestamp", "timestamps", "datetime", "date", "time", "ds", "step", "timestep")
+TIME_NAMES = ("timestamp", "timestamps", "datetime", "date", "time", "ds", "step", "timestep")
 _ID_NAMES = ("id", "series", "series_id", "unique_id", "item_id")
 _LABEL_NAMES = ("label", "class", "is_anomaly", "anomaly")
-HEADER_WORDS = (*_TIME_NAMES, *_ID_NAMES, "label", "class", "target")
+HEADER_WORDS = (*TIME_NAMES, *_ID_NAMES, "label", "class", "target")
 _TIMELIKE = re.compile(
     r"(?<![a-z])((date)?time(stamp)?|date|datum|fecha|zeit|epoch|unix\w*|ts|period|yy\w+|ym|jahr|yr"
     r"|year(month|week)?|fy|quarter|month|week|day|hour)(?![a-z])|_at$"
@@ -75,7 +75,7 @@ def _only(table: Table, role: str, *candidates: list[str]) -> list[str]:
 def _find_time(table: Table, free: list[str], ids: list[str], chosen: list[str]) -> list[str]:
     """The time's first column, if there is one."""
     # `Time (s)` is a time, and so is a lower-case `t`; `T` is a temperature.
-    usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in _TIME_NAMES]
+    usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in TIME_NAMES]
     dates, clocks = table.holding("date", usual) or table.holding("date", free), table.holding("clock", free)
     if len(dates) > 1:
         distinct = table.cells[dates].nunique()

@@ -31,6 +31,7 @@ class Table:
     named: bool = True  # False where there is no header, and columns are called 0, 1, ...
     separator: str = ""  # empty for binary formats
     notes: list[str] = field(default_factory=list)  # sentences on what was left out, merged or inferred
+    proven_format: str | None = None  # of dates whose order of day and month the file itself showed
 
     def __post_init__(self) -> None:
         for name in self.cells.columns[self.cells.columns.duplicated()]:
@@ -186,6 +187,12 @@ def read_parquet(path: Path, options: Options) -> Table:
         raise InputError(f"{path}: the table has no rows.")
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":  # an unnamed count is only row numbers
         frame = frame.reset_index(allow_duplicates=True)
+    return from_frame(path, frame, options)
+
+
+def from_frame(path: Path, frame: pd.DataFrame, options: Options) -> Table:
+    """Its columns, without its index."""
+    frame = frame.reset_index(drop=True)
     cells = pd.concat([_typed(column).rename(str(name).strip()) for name, column in frame.items()], axis=1)
     return Table(path, cells.set_axis(range(1, len(cells) + 1)), options)
 

@@ -1,5 +1,6 @@
 """Series whose time runs down a table's rows, sorted and placed on their regular grid."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -38,15 +39,26 @@ class Placed:
         values[self.ticks[part]] = self.values[part]
         return values
 
+    def padded(self) -> np.ndarray:
+        """All series as (series, time, channels), each from its own start."""
+        shape = len(self.series), int(self.ticks.max()) + 1, self.values.shape[1]
+        check_cells(math.prod(shape), self.table.path, "the series, padded to one length,")
+        values = np.full(shape, np.nan)
+        values[(self.ticks == 0).cumsum() - 1, self.ticks] = self.values
+        return values
+
+    def grid(self, part: slice) -> pd.Index:
+        """One series' times. Where a reading is absent, they are whole steps after the last one."""
+        ticks, index = self.ticks[part], self.times[part]
+        if len(ticks) > ticks[-1]:
+            return index
+        absent = np.setdiff1d(np.arange(ticks[-1]), ticks, assume_unique=True)
+        last = np.searchsorted(ticks, absent) - 1
+        added = advanced(index[last], absent - ticks[last], self.step)
+        return index.append(added)[np.argsort(np.concatenate([ticks, absent]))]
+
     def frame(self, part: slice) -> pd.DataFrame:
-        """One series, with a row of NaN at whole steps after the last reading wherever one is absent."""
-        values, ticks, index = self.gridded(part), self.ticks[part], self.times[part]
-        if len(ticks) < len(values):
-            absent = np.setdiff1d(np.arange(len(values)), ticks, assume_unique=True)
-            last = np.searchsorted(ticks, absent) - 1
-            added = advanced(index[last], absent - ticks[last], self.step)
-            index = index.append(added)[np.argsort(np.concatenate([ticks, absent]))]
-        return pd.DataFrame(values, self.shown(index), self.roles.values)
+        return pd.DataFrame(self.gridded(part), self.shown(self.grid(part)), self.roles.values)
 
     def following(self, part: slice, n: int) -> pd.Index:
         """The next `n` times of one series."""
@@ -76,11 +88,13 @@ class Placed:
         return "; ".join([*parts, f"channels {listed(roles.values)}"])
 
 
-def place(table: Table, roles: Roles, epochs: bool = True) -> Placed:
-    """With `epochs`, numbers that can only be counts from 1970 become timestamps."""
+def place(table: Table, roles: Roles, epochs: bool = True, counts: pd.Index | None = None) -> Placed:
+    """With `epochs`, numbers that can only be counts from 1970 become timestamps. `counts` are ready times."""
     values = table.numbers(roles.values)
     codes, ids = pd.factorize(table.joined(roles.id)) if roles.id else (np.zeros(len(values), int), [""])
-    written, zoneless, epoch = _times(table, roles, codes, epochs)
+    written, zoneless, epoch = (
+        _times(table, roles, codes, epochs) if counts is None else (counts, False, None)
+    )
     # `rows` is the table in order, and `distinct` those of its rows that begin a series or a new time.
     rows = np.lexsort((keys := as_numbers(written), codes))
     starts = np.diff(codes[rows], prepend=-1) != 0

@@ -1,0 +1,56 @@
+"""Small operations on one channel, which has NaN for its missing values."""
+
+import numpy as np
+
+WILD = 20  # times the range of the middle nine tenths
+
+
+def bridged(y: np.ndarray) -> np.ndarray:
+    """With straight lines across the gaps. The ends hold the nearest value, and nothing at all gives 0."""
+    known = np.flatnonzero(~np.isnan(y))
+    if len(known) == len(y):
+        return y
+    return np.interp(np.arange(len(y)), known, y[known]) if len(known) else np.zeros(len(y))
+
+
+def running_mean(y: np.ndarray, width: int) -> np.ndarray:
+    """Over an odd number of steps around each, or as many of them as there are. `y` has no gaps."""
+    low, high = (np.clip(np.arange(len(y)) + shift, 0, len(y)) for shift in (-(width // 2), width // 2 + 1))
+    sums = np.append(0, np.cumsum(y))
+    return (sums[high] - sums[low]) / (high - low)
+
+
+def shifted(y: np.ndarray, steps: int) -> np.ndarray:
+    """What the channel held so many steps earlier; or later, if they are negative."""
+    padded = np.pad(y, min(abs(steps), len(y)), constant_values=np.nan)
+    return padded[: len(y)] if steps > 0 else padded[len(padded) - len(y) :]
+
+
+def runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each stretch of true values starts, and where it stops."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def without_wild(y: np.ndarray) -> np.ndarray:
+    """With NaN for a few values far beyond all others, such as a logger's -9999.
+
+    Values that come again and again, or that last to the end, are the series' own behaviour.
+    """
+    if np.count_nonzero(known := ~np.isnan(y)) < 20:
+        return y
+    low, high = np.quantile(y[known], [0.05, 0.95], method="nearest")
+    wild = (y < low - WILD * (high - low)) | (y > high + WILD * (high - low))
+    starts, stops = runs(wild[known])
+    if high == low or not len(starts) or (len(starts) > 3 + len(y) / 200 and len(np.unique(y[wild])) > 1):
+        return y
+    if stops[-1] == known.sum() and stops[-1] - starts[-1] > 2 and np.ptp(y[known][starts[-1] :]):
+        wild[np.flatnonzero(known)[starts[-1] :]] = False
+    return np.where(wild, np.nan, y)
+
+
+def spread(y: np.ndarray) -> float:
+    """The standard deviation, or 1 where there is none."""
+    known = y[~np.isnan(y)]
+    deviation = float(known.std()) if len(known) else 0.0
+    return deviation if deviation > 1e-12 * np.abs(known).max(initial=0) else 1.0

@@ -1,0 +1,1 @@
+"""`Classifier`, its features and its read-out."""

@@ -1,0 +1,1 @@
+"""`Detector`, and the checks that it makes."""

@@ -1,0 +1,1 @@
+"""`Forecaster`, the methods that it chooses among, and their backtest."""

@@ -1,0 +1,241 @@
+"""Every forecasting method fitted to one channel, in the channel's own units."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from timesurl.apply.arrays import spread
+from timesurl.apply.forecasting.linear import Autoregression
+from timesurl.apply.forecasting.standard import SeasonalNaive, Smoothing
+from timesurl.apply.methods import Recipe
+from timesurl.apply.regression import fit_ridge
+from timesurl.apply.seasons import Seasons, fit_seasons
+from timesurl.apply.storage import stored
+from timesurl.errors import InputError
+
+NAIVE = ("seasonal-naive", "last-value")
+MOST_CORRECTED_ORIGINS = 2000
+
+
+@dataclass(frozen=True)
+class Past:
+    """One channel up to its last value, with its gaps filled."""
+
+    y: np.ndarray
+    start: int  # the position of its first row
+    x: np.ndarray  # (rows, covariates). It goes on after `y` for as long as they are known
+    times: Callable[[np.ndarray], pd.Index]  # of any rows
+    vectors: np.ndarray | None = None  # an encoder's, for each row
+
+    def until(self, stop: int) -> "Past":
+        vectors = None if self.vectors is None else self.vectors[:stop]
+        return replace(self, y=self.y[:stop], x=self.x[:stop], vectors=vectors)
+
+
+@stored
+class Adjustment:
+    """Takes logarithms where swings grow with the level, standardises, and removes the seasons."""
+
+    floor: float  # below it the logarithm goes on as a straight line; 0 for no logarithm
+    mean: float
+    scale: float
+    seasons: Seasons
+
+    @classmethod
+    def fit(cls, y: np.ndarray, start: int, periods: Sequence[float], log: bool = False) -> "Adjustment":
+        plain = cls(y.min() / 2 if log else 0.0, 0.0, 1.0, Seasons([], []))
+        mean, scale = (values := plain.remove(y, start)).mean(), spread(values)
+        return cls(
+            plain.floor, mean, scale, fit_seasons((values - mean) / scale, start, periods, recent=True)
+        )
+
+    def remove(self, y: np.ndarray, start: int) -> np.ndarray:
+        if self.floor:
+            y = np.log(np.maximum(y / self.floor, 1)) + np.minimum(y / self.floor - 1, 0)
+        return (y - self.mean) / self.scale - self.seasons(start + np.arange(len(y)))
+
+    def restore(self, z: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        y = (z + self.seasons(positions)) * self.scale + self.mean
+        return self.floor * (np.exp(y.clip(0, 300)) + np.minimum(y, 0)) if self.floor else y
+
+
+def grows_with_level(y: np.ndarray, start: int, periods: Sequence[float]) -> bool:
+    """Whether the series moves more evenly in logarithms, or nearly so."""
+    if y.min() <= 0:
+        return False
+    plain, logs = (Adjustment.fit(y, start, periods, log) for log in (False, True))
+    changes = (np.diff(one.remove(y, start)) * one.scale for one in (plain, logs))
+    in_units, in_logs = (np.abs(change - np.median(change)).mean() for change in changes)
+    return bool(in_logs * np.exp(np.log(y).mean()) < 1.02 * in_units)
+
+
+@stored
+class Corrected:
+    """An encoder's read-out: a ridge from the origin's vector to what `linear` gets wrong at each step."""
+
+    linear: Autoregression
+    weights: np.ndarray  # (components, horizon)
+
+
+@stored
+class BorrowedForecaster:
+    """A forecaster of the benchmark. It cannot be saved, so it is fitted again from `values` after loading."""
+
+    recipe: Recipe
+    values: np.ndarray  # (steps, channels): the target, and the calendar if there is one
+    horizon: int
+
+    @cached_property
+    def fitted(self) -> Any:
+        end = len(self.values)
+        if end < 2 * (self.horizon + 2):
+            raise InputError(
+                f"the series is too short: {self.recipe.name} would learn from {end} steps, and horizon "
+                f"{self.horizon} needs {2 * (self.horizon + 2)}. Set `method` to 'auto'."
+            )
+        train, valid = np.split(self._standardised(self.values), [min(end * 4 // 5, end - self.horizon - 1)])
+        forecaster = self.recipe.create("forecasting")
+        forecaster.fit(train, valid, horizon=self.horizon, n_targets=1)
+        return forecaster
+
+    def paths(self, past: Past, origins: np.ndarray, horizon: int) -> np.ndarray:
+        from timesurl.tasks.causal import CONTEXT, past_windows
+        from timesurl.tasks.interfaces import checked
+
+        values, rounds = self._standardised(_with_calendar(past, horizon + self.horizon)), []
+        lookback = getattr(self.fitted, "lookback_", CONTEXT + 1)
+        windows = past_windows(values, lookback)[origins]
+        for done in range(0, horizon, self.horizon):  # beyond its horizon, it goes on from its own forecast
+            ahead = values[origins[:, None] + done + 1 + np.arange(self.horizon)]
+            found = self.fitted.forecast(windows.copy(), ahead[:, :, 1:].copy())
+            ahead[:, :, :1] = checked(found, (len(origins), self.horizon, 1), "forecast")
+            windows = np.concatenate([windows, ahead], axis=1)[:, -lookback:]
+            rounds.append(ahead[:, :, 0])
+        return (
+            np.hstack(rounds)[:, :horizon].astype(float) * spread(self.values[:, 0])
+            + self.values[:, 0].mean()
+        )
+
+    def _standardised(self, values: np.ndarray) -> np.ndarray:
+        scales = [spread(column) for column in self.values.T]
+        return ((values - self.values.mean(axis=0)) / scales).astype(np.float32)
+
+
+def _with_calendar(past: Past, ahead: int) -> np.ndarray:
+    from timesurl.tasks.views import calendar
+
+    y = np.pad(past.y, (0, ahead), constant_values=np.nan)[:, None]
+    times = past.times(np.arange(len(y)))
+    return np.hstack([y, calendar(times)]) if isinstance(times, pd.DatetimeIndex) else y
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What is decided for a channel before any method is fitted."""
+
+    periods: list[float]
+    calendar_period: int  # seasonal-naive's, if the series shows no season
+    log: bool
+    horizon: int
+    recipe: Recipe  # of a method that is no standard one
+
+
+@stored
+class Members:
+    adjustment: Adjustment
+    covariates: list[tuple[Adjustment, Autoregression]]  # each with the model that continues it
+    models: dict[str, Any]
+
+    @classmethod
+    def fit(cls, past: Past, names: Collection[str], settings: Settings) -> "Members":
+        adjustment = Adjustment.fit(past.y, past.start, settings.periods, settings.log)
+        z, seasons, members = (
+            adjustment.remove(past.y, past.start),
+            adjustment.seasons,
+            cls(adjustment, [], {}),
+        )
+        for values in past.x[: len(z)].T:
+            own = Adjustment.fit(values, past.start, settings.periods)
+            members.covariates.append(
+                (own, Autoregression.fit(own.remove(values, past.start), seasons.periods))
+            )
+        x = members._adjusted_covariates(past)[: len(z)]
+        # The longest period that holds the others, such as a week of hours, unless it has come round too seldom.
+        whole = [round(one) for one in seasons.periods if one % seasons.main == 0 and 8 * one <= len(z)]
+        period = max(whole, default=seasons.main if seasons.periods else settings.calendar_period)
+        makers: dict[str, Callable[[], Any]] = {
+            "ets": lambda: Smoothing.fit(z, seasons.main),
+            "theta": lambda: Smoothing.theta(z),
+            "linear": lambda: Autoregression.fit(z, seasons.periods, x),
+            "seasonal-naive": lambda: SeasonalNaive(period if period <= len(z) else 1),
+            "last-value": lambda: SeasonalNaive(1),
+        }
+        for name in names:
+            if name in makers:
+                members.models[name] = makers[name]()
+            elif past.vectors is None:
+                members.models[name] = BorrowedForecaster(
+                    settings.recipe, _with_calendar(past, 0), settings.horizon
+                )
+            else:
+                linear = members.models.get("linear") or makers["linear"]()
+                members.models[name] = members._corrected(linear, past, z, settings.horizon)
+        return members
+
+    def paths(self, past: Past, origins: np.ndarray, horizon: int, foreseen: bool) -> dict[str, np.ndarray]:
+        """Each method's (origins, horizon). If the covariates are `foreseen`, their later rows are used."""
+        z, paths = self.adjustment.remove(past.y, past.start), {}
+        x, future = self._covariates(past, origins, horizon, foreseen)
+        for name, model in self.models.items():
+            if isinstance(model, SeasonalNaive | BorrowedForecaster):
+                paths[name] = model.paths(
+                    past if isinstance(model, BorrowedForecaster) else past.y, origins, horizon
+                )
+                continue
+            if isinstance(model, Corrected):
+                steps = np.minimum(np.arange(horizon), model.weights.shape[1] - 1)
+                found = model.linear.paths(z, origins, horizon, x, future)
+                found += (np.asarray(past.vectors)[origins] @ model.weights)[:, steps]
+            else:
+                found = model.paths(z, origins, horizon, *(x, future) * isinstance(model, Autoregression))
+            paths[name] = self.adjustment.restore(
+                found, past.start + origins[:, None] + 1 + np.arange(horizon)
+            )
+        return paths
+
+    def _adjusted_covariates(self, past: Past) -> np.ndarray:
+        columns = [
+            own.remove(values, past.start) for (own, _), values in zip(self.covariates, past.x.T, strict=True)
+        ]
+        return np.reshape(columns, past.x.T.shape).T
+
+    def _covariates(
+        self, past: Past, origins: np.ndarray, horizon: int, foreseen: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Their course so far, and (origins, horizon, covariates): as given, or else as their models expect."""
+        x = self._adjusted_covariates(past)
+        future = np.pad(x, ((0, horizon), (0, 0)), constant_values=np.nan)[
+            origins[:, None] + 1 + np.arange(horizon)
+        ]
+        for column, (_, model) in enumerate(self.covariates):
+            given, expected = future[:, :, column], model.paths(x[: len(past.y), column], origins, horizon)
+            future[:, :, column] = np.where(foreseen & ~np.isnan(given), given, expected)
+        return x, future
+
+    def _corrected(self, linear: Autoregression, past: Past, z: np.ndarray, horizon: int) -> Corrected:
+        horizon = max(min(horizon, len(z) // 4), 1)
+        origins = spaced(np.arange(linear.lags[-1] - 1, len(z) - horizon), MOST_CORRECTED_ORIGINS)
+        paths = linear.paths(z, origins, horizon, *self._covariates(past, origins, horizon, foreseen=False))
+        errors = z[origins[:, None] + 1 + np.arange(horizon)] - paths
+        return Corrected(linear, fit_ridge(np.asarray(past.vectors)[origins], errors)[0])
+
+
+def spaced(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the rows, at uneven distances, which cannot fall in with a season."""
+    if len(rows) <= most:
+        return rows
+    return rows[((np.arange(most) + np.arange(most) * 0.618 % 1) * len(rows) / most).astype(int)]

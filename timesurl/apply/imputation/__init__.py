@@ -1,0 +1,1 @@
+"""`Imputer`, and the ways in which it fills a gap."""

@@ -1,0 +1,58 @@
+"""One encoder for all the channels of all the series, each of which it reads by itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from timesurl.apply.methods import PLUS, Pretrained, Recipe
+from timesurl.apply.storage import stored
+
+FEWEST_VALUES = 500  # of a channel that the default tries TimesURL+ on
+WINDOW, MARGIN = 256, 32
+MOST_WINDOWS = 2000
+COMPONENTS = 32
+VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS = 200, 10, 600
+# Only its steps' vectors are read here, so what it pools over a whole series is kept small.
+_PLUS_SETTINGS = {"statistics": ("max",), "inner_blocks": 0}
+
+
+@stored
+class StepVectors:
+    """The principal components of an encoder's vectors. Channels are standardised by the caller."""
+
+    pretrained: Pretrained
+    mean: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, recipe: Recipe, channels: Sequence[np.ndarray], task: str) -> "StepVectors":
+        pieces = [y[max(end - WINDOW, 0) : end] for y in channels for end in range(len(y), 0, -WINDOW)]
+        pieces = [piece for piece in pieces if np.count_nonzero(~np.isnan(piece)) > 1]
+        order = np.random.default_rng(recipe.random_state).permutation(len(pieces))[:MOST_WINDOWS]
+        X = np.full((len(order), max(map(len, pieces)), 1), np.nan, np.float32)
+        for row, at in zip(X, order, strict=True):
+            row[: len(pieces[at]), 0] = pieces[at]
+        n_steps = int(np.clip(sum(map(len, channels)) // VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS))
+        encoder = recipe.create(task, **_PLUS_SETTINGS | {"n_steps": n_steps} if recipe.name == PLUS else {})
+        encoder.fit(X)
+        sample = np.concatenate(encoder.encode(X[:16])).astype(float)
+        energy, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.T)))
+        axes = axes[:, -COMPONENTS:] / np.sqrt(energy[-COMPONENTS:].clip(0) + 1e-4 * energy[-1] + 1e-12)
+        return cls(Pretrained.of(recipe, encoder), sample.mean(axis=0), axes)
+
+    def causal(self, y: np.ndarray) -> np.ndarray:
+        """(steps, components), each from its step and those before."""
+        from timesurl.tasks.causal import causal_chunks
+
+        chunks = causal_chunks(self.pretrained.encoder, y[:, None].astype(np.float32))
+        return np.concatenate([(chunk - self.mean) @ self.axes for chunk in chunks])
+
+    def around(self, y: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """(len(steps), components), each from a window that reaches to both its sides. `steps` rise."""
+        core, found = WINDOW - 2 * MARGIN, []
+        padded = np.pad(y.astype(np.float32), (MARGIN, WINDOW), constant_values=np.nan)
+        for part in np.array_split(steps, len(steps) // 1024 + 1):
+            starts, which = np.unique(part // core * core, return_inverse=True)
+            vectors = self.pretrained.encoder.encode(padded[starts[:, None] + np.arange(WINDOW), None])
+            found.append((vectors[which, part % core + MARGIN] - self.mean) @ self.axes)
+        return np.concatenate(found)
