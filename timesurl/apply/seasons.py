@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import median_filter
 from scipy.special import gammaincc
 
 from timesurl.apply.arrays import bridged, running_mean
@@ -52,24 +51,41 @@ def fit_seasons(y: np.ndarray, start: int, periods: Sequence[float], recent: boo
     return seasons
 
 
-def find_periods(y: np.ndarray, calendar: Sequence[float]) -> list[float]:
+def find_periods(y: np.ndarray, calendar: Sequence[float], risk: float = CALENDAR_RISK) -> list[float]:
     """Those of the calendar's periods that the series keeps to, and one more if the rest still repeats."""
     periods: list[float] = []
     rest = y
     for period in calendar:
-        if _chance(rest, period) < CALENDAR_RISK:
+        if _chance(rest, period) < risk:
             periods.append(period)
-            rest = y - fit_seasons(y, 0, periods)(np.arange(len(y)))
-    if not periods or np.nanstd(_detrended(rest, periods[-1])) > 1e-6 * np.nanstd(y):
-        found = _found_period(rest[-SEARCHED_STEPS:])
-        # A known season that changes over time leaves peaks beside its own harmonics.
-        known = found and any(abs(one / found - max(round(one / found), 1)) < 0.05 for one in periods)
-        periods += [found] if found and not known and _chance(rest, found) < FOUND_RISK else []
-    return sorted(periods)
+            rest = _without(y, periods)
+    if periods and _roughness(rest, periods[0]) <= 1e-12 * np.nanvar(y):
+        return periods
+    found = _found_period(rest[-SEARCHED_STEPS:])
+    if not (found and _chance(rest, found) < FOUND_RISK):
+        return periods
+    # A known season that changes over time leaves peaks beside its own harmonics.
+    known = any(abs(one / found - max(round(one / found), 1)) < 0.05 for one in periods)
+    both = sorted(periods + [found] * (not known))
+    # And a cycle of its own, such as the tides', can pass for the calendar's in a short series.
+    own = periods and _found_period(y[-SEARCHED_STEPS:])
+    alone = own and _roughness(_without(y, [own]), own) < 0.5 * _roughness(_without(y, both), own)
+    return [own] if own and alone else both
+
+
+def _without(y: np.ndarray, periods: Sequence[float]) -> np.ndarray:
+    return y - fit_seasons(y, 0, periods)(np.arange(len(y)))
+
+
+def _roughness(y: np.ndarray, period: float) -> float:
+    return float(np.nanmean(_detrended(y, period) ** 2))
 
 
 def _found_period(y: np.ndarray) -> float | None:
     """The spectrum's clearest peak, or that multiple of it which explains the series best."""
+    from scipy.ndimage import median_filter  # only a fit needs these
+    from scipy.optimize import minimize_scalar
+
     if np.count_nonzero(~np.isnan(y)) < 12:
         return None
     filled, time = bridged(y), np.arange(len(y))
@@ -80,22 +96,32 @@ def _found_period(y: np.ndarray) -> float | None:
     if not len(clear):
         return None
     cycles = clear[power[clear].argmax()] + np.linspace(-1, 1, 9)
-    for width in (1 / 4, 1 / 16, 1 / 64, 1 / 256):
+    for width in (1 / 4, 1 / 16):
         heights = np.abs(np.exp(-2j * np.pi * np.outer(cycles / len(y), time)) @ filled)
         cycles = cycles[heights.argmax()] + np.linspace(-width, width, 9)
-    best, least = None, np.inf
-    for multiple in range(1, 8):
-        period = multiple * len(y) / cycles[4]
-        # A whole number is preferred, unless the series would slip against it by a twentieth of a cycle.
-        whole = abs(round(period) / period - 1) * cycles[4] < 0.05 or abs(round(period) - period) < 1e-3
-        period = float(round(period)) if whole else period
-        if period < 2 or len(y) < 2.9 * period:
-            continue
+    peak = len(y) / cycles[4]
+
+    def misfit(period: float) -> float:
         seasons = fit_seasons(y, 0, [period])
-        rest = _detrended(y - seasons(time), min(8 * len(y) / cycles[4], len(y) / 3))
-        error = np.nanmean(rest**2) / max(1 - seasons.freedom / len(y), 0.1) ** 2
-        if error < 0.8 * least - 1e-12 * np.nanvar(y):
-            best, least = period, error
+        rest = _roughness(y - seasons(time), min(8 * peak, len(y) / 3))
+        return rest / max(1 - seasons.freedom / len(y), 0.1) ** 2 + 1e-12 * np.nanvar(y)
+
+    slack = 0.1 / cycles[4]  # the share by which the peak may be off
+    exact = minimize_scalar(
+        misfit,
+        bounds=(max(peak * (1 - slack), 2), max(peak * (1 + slack), 2)),
+        options={"xatol": peak * slack / 300},
+    ).x
+    best, least = None, np.inf
+    for period in (multiple * exact for multiple in range(1, 8) if 2.9 * multiple * exact <= len(y)):
+        error = misfit(period)
+        # A whole number is preferred where it does about as well.
+        if abs(round(period) / period - 1) < 2 * slack and (whole := misfit(round(period))) < error * (
+            1 + 8 / len(y)
+        ):
+            period, error = round(period), whole
+        if error < 0.8 * least:
+            best, least = float(period), error
     return best
 
 

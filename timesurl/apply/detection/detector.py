@@ -10,17 +10,17 @@ import pandas as pd
 from timesurl.apply.arrays import runs, without_wild
 from timesurl.apply.base import LOG
 from timesurl.apply.clock import calendar_periods, summer_shift
+from timesurl.apply.detection.borrowed import BorrowedDetector
 from timesurl.apply.detection.normal import (
     LAGS,
     MOST_RIDGE_ROWS,
     STANDARD,
-    BorrowedDetector,
     Normal,
     Readings,
 )
 from timesurl.apply.methods import PLUS
 from timesurl.apply.over_time import Data, OverTime, Stretch, called, some
-from timesurl.apply.seasons import find_periods
+from timesurl.apply.seasons import FOUND_RISK, find_periods
 from timesurl.data.files.timeline import Placed
 from timesurl.errors import InputError
 
@@ -87,9 +87,7 @@ class Detector(OverTime):
         values = {key: one.values for key, one in series.items()}
 
         def rows(key: str, at: int) -> slice:
-            """The user's healthy period, or the first half of the channel's values."""
-            known = np.flatnonzero(~np.isnan(values[key][:, at]))
-            return spans[key] or slice(0, known[(len(known) - 1) // 2] + 1 if len(known) else 0)
+            return spans[key] or _first_half(values[key][:, at])
 
         def fault(key: str, at: int) -> str:
             cause = (
@@ -110,6 +108,7 @@ class Detector(OverTime):
                     self._recipe(), (y := readings.y[span])[~np.isnan(y)], self.method, {}
                 )
             else:
+                span = span if self.healthy else self._with_two_seasons(readings.y, span)
                 part, healthy[key, at] = self._learnt(readings, span)
                 if not self.healthy and not _lasts(
                     (scores := part(readings)[span.stop :])[~np.isnan(scores)] > 1
@@ -145,6 +144,14 @@ class Detector(OverTime):
                 some(flags),
             )
         return parts
+
+    def _with_two_seasons(self, y: np.ndarray, span: slice) -> slice:
+        """A week that the first half is too short to show would make a fault of every weekend."""
+        calendar = calendar_periods(self.step_)
+        if not any(span.stop < 3 * period and 2 * period <= len(y) for period in calendar):
+            return span
+        periods = [one for one in find_periods(without_wild(y), calendar, FOUND_RISK) if one in calendar]
+        return slice(0, min(max(span.stop, round(2.5 * max(periods, default=0))), len(y)))
 
     def _learnt(
         self, readings: Readings, span: slice, earlier: Normal | None = None
@@ -191,6 +198,11 @@ class Detector(OverTime):
         ends = [time for own in self.learnt_until_.values() for time in own.values()]
         until = f"{min(ends)}" + f" (for some channels {max(ends)})" * (min(ends) < max(ends))
         return f"Learnt what is normal from the rows up to {until}. Mean absolute error of the next reading's prediction:"
+
+
+def _first_half(y: np.ndarray) -> slice:
+    known = np.flatnonzero(~np.isnan(y))
+    return slice(0, known[(len(known) - 1) // 2] + 1 if len(known) else 0)
 
 
 def _lasts(alarms: np.ndarray) -> bool:

@@ -30,7 +30,7 @@ def resolution(y: np.ndarray) -> float:
     apart = np.diff(values)
     finest = apart.min() if len(apart) > 1 or (len(apart) and counts.min() > 3) else 0
     return float(
-        max(1.5 * finest, 0.01 * np.median(np.abs(np.diff(known))), 1e-9 * np.median(np.abs(known)), 1e-300)
+        max(1.5 * finest, 0.01 * np.median(np.abs(np.diff(known))), 1e-9 * np.median(np.abs(known)), 1e-100)
     )
 
 

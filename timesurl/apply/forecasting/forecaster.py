@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from timesurl.apply.adjustment import log_gain
 from timesurl.apply.arrays import bridged, spread, without_wild
 from timesurl.apply.base import LOG, check_count
 from timesurl.apply.clock import calendar_periods
 from timesurl.apply.forecasting.backtest import FOLDS, Combination, backtest, first_cut
-from timesurl.apply.forecasting.members import NAIVE, Corrected, Members, Past, Settings, grows_with_level
+from timesurl.apply.forecasting.members import NAIVE, Corrected, Members, Past, Settings
 from timesurl.apply.labels import Labels
 from timesurl.apply.methods import PLUS
 from timesurl.apply.over_time import Data, OverTime, Stretch, called, some
@@ -196,7 +197,9 @@ class Forecaster(OverTime):
         y, first = _recent(stretch.values[:, at], rows)
         seasons = fit_seasons(y, stretch.start + first, periods, recent=True)
         past = self._past(stretch, y, first, seasons)
-        log = not self.covariate_columns_ and grows_with_level(past.y, past.start, periods)
+        log = bool(
+            not self.covariate_columns_ and past.y.min() > 0 and log_gain(past.y, past.start, periods) > 0.98
+        )
         usual = round(
             next((period for period in calendar if period in (4, 5, 7, 12, 24)), min(calendar, default=1))
         )

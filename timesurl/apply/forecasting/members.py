@@ -1,6 +1,6 @@
 """Every forecasting method fitted to one channel, in the channel's own units."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from timesurl.apply.adjustment import Adjustment
 from timesurl.apply.arrays import spread
 from timesurl.apply.forecasting.linear import Autoregression
 from timesurl.apply.forecasting.standard import SeasonalNaive, Smoothing
 from timesurl.apply.methods import Recipe
 from timesurl.apply.regression import fit_ridge
-from timesurl.apply.seasons import Seasons, fit_seasons
 from timesurl.apply.storage import stored
 from timesurl.errors import InputError
 
@@ -34,43 +34,6 @@ class Past:
     def until(self, stop: int) -> "Past":
         vectors = None if self.vectors is None else self.vectors[:stop]
         return replace(self, y=self.y[:stop], x=self.x[:stop], vectors=vectors)
-
-
-@stored
-class Adjustment:
-    """Takes logarithms where swings grow with the level, standardises, and removes the seasons."""
-
-    floor: float  # below it the logarithm goes on as a straight line; 0 for no logarithm
-    mean: float
-    scale: float
-    seasons: Seasons
-
-    @classmethod
-    def fit(cls, y: np.ndarray, start: int, periods: Sequence[float], log: bool = False) -> "Adjustment":
-        plain = cls(y.min() / 2 if log else 0.0, 0.0, 1.0, Seasons([], []))
-        mean, scale = (values := plain.remove(y, start)).mean(), spread(values)
-        return cls(
-            plain.floor, mean, scale, fit_seasons((values - mean) / scale, start, periods, recent=True)
-        )
-
-    def remove(self, y: np.ndarray, start: int) -> np.ndarray:
-        if self.floor:
-            y = np.log(np.maximum(y / self.floor, 1)) + np.minimum(y / self.floor - 1, 0)
-        return (y - self.mean) / self.scale - self.seasons(start + np.arange(len(y)))
-
-    def restore(self, z: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        y = (z + self.seasons(positions)) * self.scale + self.mean
-        return self.floor * (np.exp(y.clip(0, 300)) + np.minimum(y, 0)) if self.floor else y
-
-
-def grows_with_level(y: np.ndarray, start: int, periods: Sequence[float]) -> bool:
-    """Whether the series moves more evenly in logarithms, or nearly so."""
-    if y.min() <= 0:
-        return False
-    plain, logs = (Adjustment.fit(y, start, periods, log) for log in (False, True))
-    changes = (np.diff(one.remove(y, start)) * one.scale for one in (plain, logs))
-    in_units, in_logs = (np.abs(change - np.median(change)).mean() for change in changes)
-    return bool(in_logs * np.exp(np.log(y).mean()) < 1.02 * in_units)
 
 
 @stored
