@@ -8,8 +8,6 @@ from typer.testing import CliRunner
 
 from timesurl.cli import app
 from timesurl.errors import InputError
-from timesurl.tasks import imputation
-from timesurl.tasks.probes import mlp
 
 STEPS = np.arange(600)
 NOISE = np.random.default_rng(0).normal(0, 0.02, (2, 600))
@@ -25,8 +23,6 @@ BOILER = pd.DataFrame(
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(imputation, "TRAINING_WINDOWS", 64)
-    monkeypatch.setattr(mlp, "MOST_STEPS", 300)
     BOILER.to_csv("boiler.csv", index=False)
     kinds = np.repeat(["calm", "=loud"], 8 * 20)
     pumps = pd.DataFrame({"pump": np.repeat([f"p{n}" for n in range(16)], 20), "t": np.tile(STEPS[:20], 16)})
@@ -67,7 +63,7 @@ def test_embed_gives_one_series_a_vector_per_row():
 @pytest.mark.parametrize(("new", "rows"), [("", 4), ("new.csv", 16)])
 def test_classify(new, rows):
     output = timesurl(f"classify pumps.csv {new} {PUMPS} --label=kind -o out.csv --plot")
-    assert "4 held-out series" in output and "minirocket" in output
+    assert ("4 held-out series" in output) == (not new) and "minirocket" in output
     assert pd.read_csv("out.csv").predicted.tolist() == ["calm"] * (rows // 2) + ["'=loud"] * (rows // 2)
 
 
@@ -100,14 +96,14 @@ def test_detect_alarms_at_a_spike():
     output = timesurl("detect spiked.csv --label=fault -o out.csv --plot")
     table = pd.read_csv("out.csv")
     assert table.score.idxmax() == 450 and table.loc[450, "Temp °C alarm"] == table.alarm[450] == 1
-    assert "random" in output and "f1_adjusted" in output
+    assert "Found 1 of 1 labelled windows" in output
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("forecast short.csv -o out.csv", r"short\.csv: the series is too short"),
-        ("impute short.csv -o out.csv", r"short\.csv: the series is too short"),
+        ("impute short.csv", "name the file to write"),
         ("detect short.csv -o out.csv", r"short\.csv: the series is too short"),
         ("impute boiler.csv -o ./boiler.csv", "would overwrite an input"),
         ("embed boiler.csv -o out.xlsx", "must end in"),
@@ -118,7 +114,7 @@ def test_detect_alarms_at_a_spike():
     ],
 )
 def test_refusals_name_the_cause_and_write_nothing(folder, line, message):
-    BOILER[:30].drop(index=9).to_csv("short.csv", index=False)
+    BOILER[:6].drop(index=3).to_csv("short.csv", index=False)
     pd.read_csv("pumps.csv")[:160].to_csv("calm.csv", index=False)
     with pytest.raises(InputError, match=message):
         timesurl(line)

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from timesurl.apply.forecasting import forecaster
 from timesurl.cli import app
-from timesurl.cli.on_files import forecast
 from timesurl.errors import InputError
 from timesurl.files import spreadsheet_text
 
@@ -201,8 +201,7 @@ ADVISED = {
     "decimal commas alone": (FORECAST, "x\n" + "".join(f"{x},5\n" for x in X), [25.5, 26.5, 27.5]),
     "spaces": (FORECAST, table(" ", step=X, x=X), [25, 26, 27]),
     "two times": (FORECAST, table(start=DAYS, end=DAYS, x=X), [25, 26, 27]),
-    "far horizon": ("forecast --horizon=9 --method=linear", table(x=X[:10]), [11, 12, 13]),
-    "few rows": ("impute", table(x=np.where(X == 9, np.nan, X)), X.tolist()),
+    "far horizon": ("forecast --horizon=5 --method=tcn", table(x=X[:10]), [11, 12, 13, 14, 15]),
     "no step": (IMPUTE, table(time=RANDOM, x=7), None),
 }
 
@@ -222,6 +221,6 @@ def test_running_out_of_memory_while_modelling_is_a_sentence(monkeypatch, error)
     def exhausted(*_):
         raise error
 
-    monkeypatch.setattr(forecast, "predictors", exhausted)
+    monkeypatch.setattr(forecaster, "backtest", exhausted)
     with pytest.raises(InputError, match=r"in\.csv: there is not enough memory"):
         run(FORECAST, table(x=X))

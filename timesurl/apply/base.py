@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -52,24 +52,22 @@ class Model:
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, method: str = AUTO, device: str = "auto") -> Self:
-        """A model of your own class opens only if `method` names it, so that a file cannot name code to run."""
-        content = read_model(Path(path))
+        """A model of your own class opens only if `method` names it, so a file cannot name code to run."""
+        content, built = read_model(Path(path))
         if content["kind"] != cls._kind():
             raise InputError(f"{path}: this is a saved {content['kind']}, not a {cls._kind()}.")
         model = cls(**content["params"] | {"device": device})
         vars(model).update(content["fitted"])
-        encoder = model._encoder()
-        for name in {model.method, encoder.recipe.name if encoder else AUTO}:
-            if name != method and is_import_path(name):
-                raise InputError(
-                    f"{path}: the model uses the class {name}. To run it, set `method` to {name!r}."
-                )
-        if method not in (AUTO, model.method, encoder and encoder.recipe.name):
+        recipes = [one for one in built if isinstance(one, Recipe)]
+        names = dict.fromkeys([model.method, *(recipe.name for recipe in recipes)])
+        for name in (name for name in names if name != method and is_import_path(name)):
+            raise InputError(f"{path}: the model uses the class {name}. To run it, set `method` to {name!r}.")
+        if method not in (AUTO, *names):
             raise InputError(
                 f"{path}: it was fitted with the method {model.method!r}, so leave out `method`."
             )
-        if encoder:
-            encoder.recipe = replace(encoder.recipe, device=device)
+        for recipe in recipes:
+            recipe.device = device
         model.check()
         return model
 

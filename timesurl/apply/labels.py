@@ -22,7 +22,7 @@ class Labels:
     @classmethod
     def of(cls, frame: Any, placed: Placed) -> "Labels":
         roles, time = placed.roles, placed.shown(placed.times[:1]).name
-        if frame is placed:
+        if isinstance(frame, Placed):
             ids = {key: [key] for key in placed.series}
             return cls({}, ["/".join(roles.id)] * bool(roles.id), ids, time, None, placed.zoneless)
         frame, firsts = pd.DataFrame(frame), [placed.rows[part.start] for part in placed.series.values()]

@@ -95,7 +95,9 @@ def _found_period(y: np.ndarray) -> float | None:
     clear = np.flatnonzero((power > 10 * around) & (np.arange(len(power)) >= 3))
     if not len(clear):
         return None
-    cycles = clear[power[clear].argmax()] + np.linspace(-1, 1, 9)
+    # Of peaks that are alike, as a pulse's harmonics are, the slowest.
+    first = clear[(power[clear] >= power[clear].max() / 2).argmax()]
+    cycles = first + power[first : first + 2].argmax() + np.linspace(-1, 1, 9)
     for width in (1 / 4, 1 / 16):
         heights = np.abs(np.exp(-2j * np.pi * np.outer(cycles / len(y), time)) @ filled)
         cycles = cycles[heights.argmax()] + np.linspace(-width, width, 9)

@@ -58,7 +58,9 @@ def is_saved_model(path: Path) -> bool:
     return zipfile.is_zipfile(path)
 
 
-def read_model(path: Path) -> dict[str, Any]:
+def read_model(path: Path) -> tuple[dict[str, Any], list[Any]]:
+    """The content, and every object of a stored class in it."""
+    built: list[Any] = []
     if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
     if not is_saved_model(path):
@@ -68,7 +70,7 @@ def read_model(path: Path) -> dict[str, Any]:
             arrays = dict(archive)
         tree = json.loads(arrays[_TREE].tobytes())
         if (version := tree["format_version"]) == FORMAT_VERSION:
-            return _decoded(tree["model"], arrays)
+            return _decoded(tree["model"], arrays, built), built
     except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError) as error:
         raise InputError(f"{path}: the model is damaged, or was not saved by timesurl ({error}).") from None
     raise InputError(
@@ -102,15 +104,16 @@ def _encoded(item: Any, keep: Callable[[np.ndarray], list[Any]]) -> Any:
     raise InputError(f"{item!r} cannot be saved. Use text or numbers for names, ids and classes.")
 
 
-def _decoded(tree: Any, arrays: dict[str, np.ndarray]) -> Any:
+def _decoded(tree: Any, arrays: dict[str, np.ndarray], built: list[Any]) -> Any:
     if isinstance(tree, list):
-        return [_decoded(one, arrays) for one in tree]
+        return [_decoded(one, arrays, built) for one in tree]
     if not isinstance(tree, dict):
         return tree
     ((kind, content),) = tree.items()
     if kind in _CLASSES:
-        return _CLASSES[kind](**{name: _decoded(one, arrays) for name, one in content.items()})
-    match kind, _decoded(content, arrays):
+        built.append(_CLASSES[kind](**{name: _decoded(one, arrays, built) for name, one in content.items()}))
+        return built[-1]
+    match kind, _decoded(content, arrays, built):
         case "dict", pairs:
             return dict(pairs)
         case "array", [name, start, stop, shape]:

@@ -74,7 +74,9 @@ class Detector(OverTime):
                     found = normal(Readings(stretch.values[:, at], *clock), self.vectors_, self.threshold)
                     scores[part, at] = found[stretch.own + placed.ticks[part]]
         # Each row gets the verdict on the step that it went into.
-        scores = pd.DataFrame(scores[placed.step_of], None if frame is placed else frame.index, names)
+        scores = pd.DataFrame(
+            scores[placed.step_of], None if isinstance(frame, Placed) else frame.index, names
+        )
         alarms = (scores > self.threshold).astype(int)
         each = [scores.add_suffix(" score"), alarms.add_suffix(" alarm")] if len(names) > 1 else []
         LOG.info("Alarms on %s of %s rows.", f"{alarms.any(axis=1).sum():,}", f"{len(alarms):,}")

@@ -81,7 +81,7 @@ class Jumps:
         for _ in range(2 * self.wanders):
             sound = np.maximum.accumulate(np.where(~np.isnan(r) & (scores <= threshold), steps, -1))
             scores = np.zeros(len(r))
-            for lag in (lag for lag in RAMPS if lag <= self.lags[-1] / 2 and lag < len(r)):
+            for lag in (lag for lag in RAMPS if lag <= self.lags[-1] and lag < len(r)):
                 base = sound[:-lag]
                 apart = steps[lag:] - base
                 found = np.abs(r[lag:] - r[base]) * (base >= 0) / (self.limit(apart) + pace * apart)

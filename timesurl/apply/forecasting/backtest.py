@@ -13,7 +13,7 @@ from timesurl.apply.storage import stored
 
 FOLDS, ORIGINS_PER_FOLD = 3, 64
 CLEAR_GAIN = 0.98
-WORST_KEPT = 2  # times the best method's error
+LEAST_WEIGHT = 0.25  # beside the best method's 1
 # Forecast errors have heavier tails than the normal distribution. This is Student's, with its mean size.
 DEGREES, MEAN_SIZE = 5, 0.949
 
@@ -24,10 +24,10 @@ class Combination:
 
     scores: dict[str, float]
     weights: dict[str, float]
-    size: float
-    growth: float
-    power: float  # of the forecast, with which the size rises too: 0.5 for counts, and 1 for shares
-    offset: float  # added to the forecast first, so that one of 0 is still uncertain
+    size: float = 0.0
+    growth: float = 0.5
+    power: float = 0.0  # of the forecast, with which the size rises too: 0.5 for counts, and 1 for shares
+    offset: float = 1.0  # added to the forecast first, so that one of 0 is still uncertain
 
     def forecast(self, paths: dict[str, np.ndarray]) -> np.ndarray:
         return np.sum([weight * paths[name] for name, weight in self.weights.items()], axis=0)
@@ -42,9 +42,9 @@ class Combination:
 
 
 def first_cut(length: int, settings: Settings) -> int:
-    """The backtest covers four horizons or two seasons, but leaves half the series, and two seasons, to learn from."""
+    """The backtest covers a fifth, four horizons or two seasons, but leaves half and two seasons before it."""
     shortest = round(min(settings.periods, default=1))
-    span = max(4 * settings.horizon, 2 * shortest, 2 * settings.calendar_period, length // 10)
+    span = max(4 * settings.horizon, 2 * shortest, 2 * settings.calendar_period, length // 5)
     return min(max(length - span, 2 * shortest + 1, length // 2, 4), length - 2)
 
 
@@ -74,16 +74,26 @@ def backtest(
     floor, usable = 0 if past.y.min() >= 0 else -np.inf, ~np.isnan(truth).all(axis=1)
     if not usable.any():  # only a gap follows each origin
         size = np.abs(np.diff(past.y[observed])).mean()
-        return [Combination({}, {forced or "ets": 1.0}, size, 0.5, 0.0, 1.0)] * len(cases)
+        return [Combination({}, {forced or "ets": 1.0}, size)] * len(cases)
     paths = [
         {name: np.vstack([fold[at][name] for fold in found])[usable].clip(floor) for name in names}
         for at in cases
     ]
-    return [_combined(one, truth[usable], forced, settings.log) for one in paths]
+    # The more horizons the backtest spans, the more its ranking can be trusted.
+    power = float(np.clip(((end - cuts[0]) / horizon) ** 2 / 8, 2, 12))
+    z = members.adjustment.remove(past.y, past.start)
+    lags = np.unique(np.geomspace(1, max(min(horizon, end // 4), 2), 4).astype(int))
+    wander = _growth(lags, np.array([np.std(z[lag:] - z[:-lag]) for lag in lags]), np.ones(len(lags)))
+    return [
+        _sized(_weighed(one, truth[usable], forced, power), one, truth[usable], settings.log, wander)
+        for one in paths
+    ]
 
 
-def _combined(paths: dict[str, np.ndarray], truth: np.ndarray, forced: str | None, log: bool) -> Combination:
-    exact = 1e-12 * np.nanmax(np.abs(truth)) + 1e-300  # errors below this are rounding
+def _weighed(
+    paths: dict[str, np.ndarray], truth: np.ndarray, forced: str | None, power: float
+) -> Combination:
+    exact = 1e-12 * np.nanmax(np.abs(truth)) + 1e-100  # errors below this are rounding
 
     def score(path: np.ndarray) -> float:
         """The geometric mean over three spans, so that one with large swings does not decide alone."""
@@ -91,45 +101,48 @@ def _combined(paths: dict[str, np.ndarray], truth: np.ndarray, forced: str | Non
         return float(np.exp(np.mean([np.log(max(np.nanmean(errors), exact)) for errors in spans])))
 
     scores = {name: score(path) for name, path in paths.items()}
-    # An encoder corrects `linear`, and so takes its place if it does clearly better.
+    # TimesURL+ corrects `linear`, and so takes its place if it does clearly better.
     worse = PLUS if scores.get(PLUS, np.inf) > CLEAR_GAIN * scores["linear"] else "linear"
-    best = min(scores.keys() - {worse}, key=lambda name: (scores[name], name))
+    best, *others = sorted((name for name in scores if name != worse), key=scores.__getitem__)
     # A naive method would only blur the others, unless it beats them.
-    kept = [
-        name
-        for name in scores
-        if name != worse and scores[name] <= WORST_KEPT * scores[best] and (name not in NAIVE or name == best)
-    ]
-    weights = {forced: 1.0} if forced else {name: (scores[best] / scores[name]) ** 2 for name in kept}
     weights = {
-        name: weights[name] / sum(weights.values()) for name in sorted(weights, key=scores.__getitem__)
+        name: (scores[best] / scores[name]) ** power
+        for name in (best, *others)
+        if name == best or name not in NAIVE
     }
-    combination = Combination(scores, weights, 0.0, 0.0, 0.0, 0.01 * np.nanmean(np.abs(truth)) + exact)
-    forecast = combination.forecast(paths)
+    weights = {forced: 1.0} if forced else {name: one for name, one in weights.items() if one >= LEAST_WEIGHT}
+    weights = {name: one / sum(weights.values()) for name, one in weights.items()}
+    combination = Combination(scores, weights, offset=0.01 * np.nanmean(np.abs(truth)) + exact)
     if len(weights) > 1:
-        scores["combined"] = score(forecast)
-    errors = np.abs(forecast - truth) + exact
+        scores["combined"] = score(combination.forecast(paths))
+    return combination
+
+
+def _sized(
+    combination: Combination, paths: dict[str, np.ndarray], truth: np.ndarray, log: bool, wander: float
+) -> Combination:
+    """`wander` is the growth of the series' own changes, towards which that of few errors is drawn."""
+    forecast, known = combination.forecast(paths), ~np.isnan(truth)
+    errors = np.abs(forecast - truth) + 1e-10 * combination.offset
 
     def misfit(power: float) -> float:
         """The errors' negative log-likelihood. The power that suits the fit is left only for a clear gain."""
-        level = replace(combination, power=power).level(forecast)[~np.isnan(errors)]
-        return (
-            np.log(np.mean(errors[~np.isnan(errors)] / level)) + np.log(level).mean() + 0.1 * (power != log)
-        )
+        level = replace(combination, power=power).level(forecast)[known]
+        return np.log(np.mean(errors[known] / level)) + np.log(level).mean() + 0.1 * (power != log)
 
-    combination.power = min((0.0, 0.5, 1.0), key=misfit) if np.nanmin(truth) >= 0 else 0.0
-    errors /= combination.level(forecast)
-    counts, ahead = (~np.isnan(errors)).sum(axis=0), np.arange(1, truth.shape[1] + 1)
-    seen, growth = counts > 0, 0.35
-    if seen.sum() > 1:  # few origins measure the growth poorly, so it is drawn towards a usual one
-        sizes = np.log(np.nanmean(errors[:, seen], axis=0))
-        growth = (
-            0.6 * np.polyfit(np.log(ahead[seen]), sizes, 1, w=counts[seen] ** 0.5)[0].clip(0, 1)
-            + 0.4 * growth
-        )
-    independent = len(errors) / (1 + growth * len(ahead))
-    combination.size, combination.growth = (
-        np.nanmean(errors / ahead**growth) * (1 + 0.5 / independent),
-        growth,
+    combination = replace(
+        combination, power=min((0.0, 0.5, 1.0), key=misfit) if np.nanmin(truth) >= 0 else 0.0
     )
-    return combination
+    errors /= combination.level(forecast)
+    counts, ahead, growth = known.sum(axis=0), np.arange(1, truth.shape[1] + 1), wander
+    if (seen := counts > 0).sum() > 1:
+        growth = 0.6 * _growth(ahead[seen], np.nanmean(errors[:, seen], axis=0), counts[seen]) + 0.4 * wander
+    independent = len(errors) / (1 + growth * len(ahead))
+    return replace(
+        combination, size=np.nanmean(errors / ahead**growth) * (1 + 0.5 / independent), growth=growth
+    )
+
+
+def _growth(steps: np.ndarray, sizes: np.ndarray, counts: np.ndarray) -> float:
+    """The power of the steps with which the sizes rise: 0 for noise, 0.5 for a random walk, at most 1."""
+    return float(np.polyfit(np.log(steps), np.log(sizes + 1e-100), 1, w=counts**0.5)[0].clip(0, 1))
