@@ -48,7 +48,10 @@ class Stretch:
 
     def times(self, step: Any, rows: np.ndarray) -> pd.Index:
         """Of these rows, which may lie ahead."""
-        return advanced(pd.Index([self.last]).repeat(len(rows)), rows - (len(self.values) - 1), step)
+        try:
+            return advanced(pd.Index([self.last]).repeat(len(rows)), rows - (len(self.values) - 1), step)
+        except (OverflowError, pd.errors.OutOfBoundsDatetime):
+            raise InputError("dates end with the year 2261. Set a shorter `horizon`.") from None
 
 
 @dataclass(eq=False, kw_only=True)

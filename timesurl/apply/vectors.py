@@ -11,7 +11,7 @@ FEWEST_VALUES = 500  # of a channel that the default tries TimesURL+ on
 WINDOW, MARGIN = 256, 32
 MOST_WINDOWS = 2000
 COMPONENTS = 32
-VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS = 200, 10, 600
+VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS = 300, 10, 300
 # Only its steps' vectors are read here, so what it pools over a whole series is kept small.
 _PLUS_SETTINGS = {"statistics": ("max",), "inner_blocks": 0}
 

@@ -1,5 +1,8 @@
 """The `timesurl` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from timesurl.cli import outputs, own_files, runs
@@ -23,5 +26,8 @@ for command in (runs.status, runs.forget, outputs.track, outputs.report, outputs
 
 
 def main() -> None:
+    # Importing torch or MLflow makes many objects and frees few, and Python would go over them all at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with explained():
         app(prog_name="timesurl")

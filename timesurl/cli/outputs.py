@@ -1,6 +1,5 @@
 """Commands on a run's outputs: MLflow and the report."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +21,6 @@ def track(suite: Suite = "paper", results: Results = Path("results")) -> None:
 def report(suite: Suite = "paper", results: Results = Path("results")) -> None:
     """Track what has finished, and build its tables, figures and report.html. Safe during a run."""
     plan = read_plan(suite, results)
-    gc.set_threshold(100_000)  # importing MLflow makes many objects, and frees few
     from timesurl.outputs.update import update_outputs
 
     update_outputs(plan)

@@ -127,6 +127,7 @@ def alarms(
         axes.plot(given.index, scores.max(axis=1), color=INK, linewidth=0.6, label="score")
         axes.axhline(threshold, color=ACCENT, linestyle="--", linewidth=0.9, label="threshold")
         axes.set_yscale("symlog", linthresh=threshold)
+        axes.yaxis.set_major_formatter("{x:g}")
         axes.set(ylabel="score", ylim=(0, None))
         mark(axes)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.special import stdtrit
@@ -24,6 +24,7 @@ class Combination:
 
     scores: dict[str, float]
     weights: dict[str, float]
+    horizon: int
     size: float = 0.0
     growth: float = 0.5
     power: float = 0.0  # of the forecast, with which the size rises too: 0.5 for counts, and 1 for shares
@@ -37,7 +38,10 @@ class Combination:
 
     def margin(self, forecast: np.ndarray, share: float) -> np.ndarray:
         """Half the width of the interval that should hold this share of the values."""
-        size = self.size * np.arange(1, len(forecast) + 1) ** self.growth * self.level(forecast)
+        ahead = np.arange(1, len(forecast) + 1)
+        # Further than it was tested, the error is taken to grow at least as a random walk's.
+        untested = np.maximum(ahead / self.horizon, 1) ** max(0.5 - self.growth, 0)
+        size = self.size * ahead**self.growth * untested * self.level(forecast)
         return size * stdtrit(DEGREES, 0.5 + share / 2) / MEAN_SIZE
 
 
@@ -74,7 +78,7 @@ def backtest(
     floor, usable = 0 if past.y.min() >= 0 else -np.inf, ~np.isnan(truth).all(axis=1)
     if not usable.any():  # only a gap follows each origin
         size = np.abs(np.diff(past.y[observed])).mean()
-        return [Combination({}, {forced or "ets": 1.0}, size)] * len(cases)
+        return [Combination({}, {forced or "ets": 1.0}, horizon, size)] * len(cases)
     paths = [
         {name: np.vstack([fold[at][name] for fold in found])[usable].clip(floor) for name in names}
         for at in cases
@@ -112,7 +116,9 @@ def _weighed(
     }
     weights = {forced: 1.0} if forced else {name: one for name, one in weights.items() if one >= LEAST_WEIGHT}
     weights = {name: one / sum(weights.values()) for name, one in weights.items()}
-    combination = Combination(scores, weights, offset=0.01 * np.nanmean(np.abs(truth)) + exact)
+    combination = Combination(
+        scores, weights, truth.shape[1], offset=0.01 * np.nanmean(np.abs(truth)) + exact
+    )
     if len(weights) > 1:
         scores["combined"] = score(combination.forecast(paths))
     return combination
@@ -125,14 +131,16 @@ def _sized(
     forecast, known = combination.forecast(paths), ~np.isnan(truth)
     errors = np.abs(forecast - truth) + 1e-10 * combination.offset
 
-    def misfit(power: float) -> float:
+    def misfit(one: Combination) -> float:
         """The errors' negative log-likelihood. The power that suits the fit is left only for a clear gain."""
-        level = replace(combination, power=power).level(forecast)[known]
-        return np.log(np.mean(errors[known] / level)) + np.log(level).mean() + 0.1 * (power != log)
+        level = one.level(forecast)[known]
+        return np.log(np.mean(errors[known] / level)) + np.log(level).mean() + 0.1 * (one.power != log)
 
-    combination = replace(
-        combination, power=min((0.0, 0.5, 1.0), key=misfit) if np.nanmin(truth) >= 0 else 0.0
-    )
+    if np.nanmin(truth) >= 0:
+        shapes = product((0.0, 0.5, 1.0), combination.offset * np.array([1, 3, 10, 30]))
+        combination = min(
+            (replace(combination, power=power, offset=offset) for power, offset in shapes), key=misfit
+        )
     errors /= combination.level(forecast)
     counts, ahead, growth = known.sum(axis=0), np.arange(1, truth.shape[1] + 1), wander
     if (seen := counts > 0).sum() > 1:

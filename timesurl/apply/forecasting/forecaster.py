@@ -26,6 +26,7 @@ from timesurl.errors import InputError
 
 HORIZON = 24
 FEWEST_VALUES = 6
+DIGITS = 11
 FEWEST_ROWS, MOST_ROWS = 1000, 50_000  # of the recent past that is learnt from, if the series has so many
 
 
@@ -251,6 +252,7 @@ class Forecaster(OverTime):
             )
         foreseen = np.arange(steps) < (~np.isnan(past.x[len(y) :])).all(axis=1).sum()
         answer = np.where(foreseen[:, None], answers[-1], answers[0])[-ahead:]
+        answer = answer.round(DIGITS - int(np.log10(np.abs(past.y).max() or 1)))  # 51, not 50.99999999999999
         return answer if part.signed or np.nanmin(y) < 0 else answer.clip(0)
 
     def _remembered(self, key: str, stretch: Stretch) -> int:
