@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class TimesURLError(Exception):
@@ -28,6 +29,12 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
         return f"unknown {what} {name!r}; did you mean {names[close[0]]!r}?"
     choices = ", ".join(names.values()) if len(names) <= 20 else "see `timesurl list`"
     return f"unknown {what} {name!r} (known: {choices})"
+
+
+def missing_extra(name: str) -> str:
+    """How to install an optional extra, or "" if it is there. An extra is named after its module."""
+    command = f"pip install -e '.[{name}]'"
+    return "" if find_spec(name) else f"The extra `{name}` is missing. In the checkout, run: {command}"
 
 
 @contextmanager

@@ -73,6 +73,40 @@ ts2vec:
   cost:
     <<: *timesurl
     step: 0.013 + 2.1e-05 * rows + 2.1e-08 * rows * window + 1e-08 * rows * channels
+
+timesurl-released:
+  label: TimesURL as released
+  role: variant
+  published_as: TimesURL
+  class: baselines.timesurl_released.ReleasedTimesURL
+  gpu: true
+  cost:
+    <<: *timesurl
+    steps: 200 if series * length * (channels + 1) <= 100000 else 600
+    step: 0.04 + 6e-05 * rows + 2e-07 * rows * window + 2e-07 * rows * channels
+    memory_mb: 700 + 0.2 * rows + 0.0003 * rows * window
+timesurl-tuned:
+  label: TimesURL tuned
+  role: variant
+  published_as: TimesURL
+  like: timesurl
+  grid: &grid {batch_size: [8, 32], learning_rate: [0.001, 0.00001]}
+  select: validation
+timesurl-oracle:
+  label: TimesURL oracle
+  role: oracle
+  published_as: TimesURL
+  like: timesurl
+  grid: *grid
+  select: test
+ts2vec-oracle:
+  label: TS2Vec oracle
+  role: oracle
+  published_as: TS2Vec
+  like: ts2vec
+  grid: *grid
+  select: test
+
 infots:
   label: InfoTS
   role: paper
@@ -275,6 +309,39 @@ sr:
   dataset_params: {Yahoo: {window: 64}}
   cost: {score: 1.5e-08 * points * window, memory_mb: 600, direct: true}
 
+chronos-2:
+  label: Chronos-2
+  role: pretrained
+  class: baselines.chronos.Chronos2
+  extra: chronos
+  weights: model
+  gpu: true
+  deterministic: true
+  per_horizon: true
+  cost:  # a token is 16 steps of one channel
+    let: {origins: "max(1, points // 5 - horizon)"}
+    fixed: 10
+    score: >-
+      0.001 * (origins * targets * (lookback + horizon + 16) / 16 if task == 'forecasting'
+      else (series + test_series) * channels * (length / 16 + 3))
+    memory_mb: 2500 + 0.01 * (series + test_series) * channels * (task != 'forecasting')
+chronos-bolt:
+  label: Chronos-Bolt
+  role: pretrained
+  class: baselines.chronos.ChronosBolt
+  extra: chronos
+  weights: model
+  gpu: true
+  deterministic: true
+  per_horizon: true
+  cost:
+    let: {origins: "max(1, points // 5 - horizon)"}
+    fixed: 10
+    score: >-
+      0.00025 * (origins * targets * ceil(horizon / 64) * (lookback / 16 + 1) if task == 'forecasting'
+      else (series + test_series) * channels * (length / 16 + 2))
+    memory_mb: 2000 + 0.007 * (series + test_series) * channels * (task != 'forecasting')
+
 untrained:
   label: Untrained
   role: control
@@ -300,6 +367,16 @@ minirocket:
     score: 2e-06 * test_series * length + 0.0002 * test_series
     memory_mb: 900 + 0.3 * series + 0.12 * test_series
     direct: true
+multirocket-hydra:
+  label: MultiRocket-Hydra
+  role: control
+  class: baselines.multirocket.MultiRocketHydra
+  gpu: false
+  cost:
+    fixed: 5 + 5e-05 * series * length + 2.5e-10 * series ** 3 + 4e-06 * series ** 2
+    score: 5e-05 * test_series * length + 0.002 * test_series
+    memory_mb: 1200 + 2 * series + test_series
+    direct: true
 raw:
   label: Raw values
   role: control
@@ -314,6 +391,14 @@ last-value:
   gpu: false
   deterministic: true
   cost: &trivial {fixed: 0.5, memory_mb: 600, direct: true}
+seasonal-naive:
+  label: Seasonal naive
+  role: control
+  class: baselines.seasonal.SeasonalNaive
+  gpu: false
+  deterministic: true
+  dataset_params: {ETTh1: &hourly {period: 24}, ETTh2: *hourly, ETTm1: {period: 96}, Electricity: *hourly, Weather: *hourly}
+  cost: *trivial
 linear:
   label: Linear
   role: control

@@ -10,20 +10,20 @@ from timesurl.bench.suite import Methods, read_suite
 from timesurl.tasks.causal import causal_vectors, past_windows
 
 METHODS = Methods(read_suite(suite_file("demo")).methods)
+# The others change only a parameter of one of these, or need weights: test_chronos.py has those.
+NAMES = [name for name, method in METHODS.built_in.items() if method.path and not method.weights]
 GENERATOR = np.random.default_rng(0)
 
 
 def create(name, seed=0):
     params = METHODS.params(name)
     params |= {"n_steps": min(params["n_steps"], 2)} if "n_steps" in params else {}
-    return call_with(
-        method_class(METHODS.definition(name).path), params=params, random_state=seed, device="cpu"
-    )
+    cls = method_class(METHODS.definition(name).path)
+    return call_with(cls, params=params, n_steps=2, random_state=seed, device="cpu")
 
 
 def offering(call):
-    classes = {name: method_class(METHODS.definition(name).path) for name in METHODS.built_in}
-    return [name for name, cls in classes.items() if hasattr(cls, call) and "-no-" not in name]
+    return [name for name in NAMES if hasattr(method_class(METHODS.definition(name).path), call)]
 
 
 def collection(length, channels):
@@ -41,7 +41,7 @@ def long_series(length, channels):
 def test_every_method_is_covered_and_says_whether_it_is_random():
     detectors = set(offering("score")) - set(offering("predict"))
     covered = detectors.union(*map(offering, ("transform", "predict", "forecast", "impute")))
-    assert covered == {name for name in METHODS.built_in if "-no-" not in name}
+    assert covered == set(NAMES)
     for name in METHODS.built_in:
         assert METHODS.definition(name).deterministic == ("random_state" not in create(name).get_params())
 
@@ -76,8 +76,12 @@ def test_step_encoder_is_causal(name):
     np.testing.assert_array_equal(vectors[:30], changed[:30])
 
 
-@pytest.mark.parametrize(("length", "channels"), [(8, 2), (45, 1)])
-@pytest.mark.parametrize("name", offering("predict"))
+@pytest.mark.parametrize(
+    ("name", "length", "channels"),
+    [(name, 8, 2) for name in offering("predict")]
+    # aeon would compile MultiRocket again for one channel, which takes half a minute.
+    + [(name, 45, 1) for name in offering("predict") if name != "multirocket-hydra"],
+)
 def test_classifier(name, length, channels):
     labels = np.array(["a", "b"] * 5)
     shape = np.where(labels == "a", 9, 0)[:, None, None] * (-1.0) ** np.arange(length)[:, None]

@@ -9,12 +9,13 @@ from torch import nn
 
 from baselines import forecaster
 from tests.baselines.pretend_cuda import DeviceError, pretend_cuda
-from tests.baselines.test_contract import METHODS, create
+from tests.baselines.test_contract import NAMES as ALL_NAMES
+from tests.baselines.test_contract import create
 from timesurl.model import losses, trainer
 from timesurl.snapshots import resumable
 from timesurl.tasks.causal import causal_chunks, past_windows
 
-NAMES = [name for name in METHODS.built_in if "-no-" not in name and "device" in create(name).get_params()]
+NAMES = [name for name in ALL_NAMES if "device" in create(name).get_params()]
 
 SERIES = np.random.default_rng(0).normal(size=(600, 3)).astype(np.float32)
 SERIES[[5, 6, 70], :2] = np.nan

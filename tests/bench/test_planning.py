@@ -85,7 +85,8 @@ def test_the_paper_suite_has_every_table_and_method(lab):
     assert counts["classification", "timesurl"] == 3 * 158 and counts["classification", "dtw"] == 158
     assert counts["ablation", "timesurl-no-mixing"] == 3 * 30 and counts["transfer", "timesurl"] == 3 * 28
     assert counts["forecasting", "informer"] == 3 * 25 and counts["anomaly", "donut"] == 3 * 2
-    assert {method for _, method in counts} == set(built_in_methods()) - {"raw"}
+    elsewhere = {cell.method for suite in ("gap", "modern") for cell in make_plan(Settings(suite)).cells}
+    assert {method for _, method in counts} | elsewhere == set(built_in_methods()) - {"raw"}
     runnable = [index for index, cell in enumerate(plan.cells) if plan.datasets[cell.data].name != "Yahoo"]
     assert sorted(i for job in plan.jobs.values() if job.stage == "evaluate" for i in job.cells) == runnable
     assert len(plan.jobs) < len(plan.cells) / 3

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
@@ -80,6 +81,7 @@ def test_a_grid_gives_a_method_for_each_combination(lab):
         ("grid: {mix_shar: [0.1]}", "did you mean 'mix_share'"),
         ("select: validation", "no `grid`"),
         ("grid: {a: []}", "at least 1"),
+        ("grid: {mix_share: [0.1]}, select: test", "only timesurl-oracle and ts2vec-oracle may"),
     ],
 )
 def test_a_wrong_grid_is_explained(lab, method, message):
@@ -87,6 +89,24 @@ def test_a_wrong_grid_is_explained(lab, method, message):
         plan_of(
             f"methods: {{m: {{like: timesurl, {method}}}}}\nablation: {{datasets: [ERing], methods: [m]}}"
         )
+
+
+def test_an_oracle_takes_the_best_test_score_from_the_fits_that_tuning_made(lab):
+    np.savetxt(
+        "a_TEST.tsv",
+        np.c_[np.arange(300) % 2, np.random.default_rng(0).normal(0.5, 1, (300, 10))],
+        "%.4g",
+        "\t",
+    )
+    small = {"params": {"n_steps": 2}, "grid": {"learning_rate": [0.0, 0.03, 0.001]}}
+    methods = {"timesurl-tuned": small, "timesurl-oracle": small, "each": {"like": "timesurl"} | small}
+    section = {"datasets": ["a"], "methods": list(methods)}
+    plan_of(yaml.safe_dump({"methods": methods, "datasets": DATASETS, "classification": section}))
+    tuned, oracle, *each = cell_states(compute()[0])
+    scores = [state.record["metrics"][""]["accuracy"] for state in each]
+    assert list(oracle.record["test"].values()) == scores and len(set(scores)) > 1
+    assert oracle.record["metrics"][""]["accuracy"] == max(scores) and oracle.key != tuned.key
+    assert len(list(Path("results/store/checkpoints").iterdir())) == 3
 
 
 def test_selection_goes_by_validation_even_where_the_test_split_disagrees(lab):

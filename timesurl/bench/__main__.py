@@ -13,6 +13,13 @@ def main(stage: str, plan_file: str, name: str) -> None:
         from timesurl.bench.fingerprints import download
 
         download(plan, name)
+    elif stage == "weights":
+        from timesurl.bench.methods import create
+        from timesurl.bench.source import search_working_folder
+
+        search_working_folder()
+        cell = plan.needed_weights[name]
+        create(cell.path, cell.params, cell.seed, "cpu").download()
     else:
         from timesurl.bench.supervisor import run_job
 

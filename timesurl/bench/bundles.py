@@ -2,7 +2,7 @@
 
 Cells that use one pretraining stay together, so it happens once. Short ones share a job, and with it the
 imports and the wait in the queue. A long pretraining is a job of its own, which its evaluations wait for.
-A data set that must be downloaded shares no job with another, which its failure would hold back.
+A data set or weights that must be downloaded share no job with others, which a failure would hold back.
 Work that may outlast the time limit becomes a chain of jobs, each continuing where the last one stopped.
 """
 
@@ -47,7 +47,9 @@ def bundle(
         return after
 
     def downloads(job: Job) -> set[str]:
-        return absent & {key for index in job.cells for key in (cells[index].data, cells[index].source)}
+        read = {key for index in job.cells for key in (cells[index].data, cells[index].source)}
+        loading = [one for index in job.cells for one in cells[index].candidates or [cells[index]]]
+        return absent & read | {cell.weights for cell in loading if cell.weights}
 
     shared: dict[bool, Job] = {}  # the bundle being filled, without and with a GPU
     for fit, score in units:
@@ -90,7 +92,7 @@ def _units(
     shapes = {key: shape_of(data) for key, data in datasets.items()}
     groups = defaultdict(list)
     for index, cell in cells.items():
-        if not datasets[cell.data].unavailable:
+        if not (datasets[cell.data].unavailable or cell.unavailable):
             # A forecaster's horizons share nothing.
             fit = digest(cell.identity(with_readout=False), cell.options.get("horizons"), cell.gpu)
             fit += f"{cell.task} {cell.method}" if cell.candidates else ""

@@ -116,7 +116,8 @@ def _summary(plan: Plan, states: list[CellState]) -> str:
         lines.append(f"{capped:,} cells train for fewer steps than their published budget.")
     if reused := sum("origin" in state.record for state in states):
         lines.append(f"{reused:,} cells are taken from other runs.")
-    return "\n".join(lines + [data.unavailable for data in plan.datasets.values() if data.unavailable])
+    lines += dict.fromkeys(state.record["reason"] for state in states if state.status == "unavailable")
+    return "\n".join(lines)
 
 
 def _hours(hours: float) -> str:

@@ -47,6 +47,9 @@ class Cell:
     files: dict[str, str] = field(default_factory=dict)  # that `params` name -> the hash of their content
     steps_capped: list[int] = field(default_factory=list)  # [`n_steps`, the budget], where a cap set it
     candidates: list["Cell"] = field(default_factory=list)  # it stands for the one that validates best
+    oracle: bool = False  # whether it stands for the candidate with the best test score instead
+    weights: str = ""  # the name or folder of the pretrained weights that it loads
+    unavailable: str = ""  # why it cannot be computed here
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Cell":
@@ -137,7 +140,8 @@ class Plan:
 
     def record_keys(self, cell: Cell, fingerprints: dict[str, str]) -> list[str]:
         if cell.candidates:
-            return [digest("select", [self.record_keys(one, fingerprints)[0] for one in cell.candidates])]
+            keys = [self.record_keys(one, fingerprints)[0] for one in cell.candidates]
+            return [digest("oracle" if cell.oracle else "select", keys)]
         return [
             digest(
                 self._fitted(cell, fingerprints, code, with_readout=True),
@@ -162,6 +166,12 @@ class Plan:
         cells = [self.cells[index] for index in self.jobs[job].cells]
         return sorted({data for cell in cells for data in (cell.data, cell.source)})
 
+    def job_weights(self, job: str) -> dict[str, Cell]:
+        """A cell for each of the pretrained weights that the job loads, by an id that is safe in a path."""
+        cells = [self.cells[index] for index in self.jobs[job].cells]
+        loading = [one for cell in cells for one in cell.candidates or [cell] if one.weights]
+        return {digest(cell.path, cell.weights)[:12]: cell for cell in loading}
+
     def label(self, cell: Cell) -> str:
         return f"{cell.task} of {self.datasets[cell.data].name} with {cell.method}, seed {cell.seed}"
 
@@ -172,6 +182,10 @@ class Plan:
     @property
     def needed_data(self) -> list[str]:
         return sorted({data for job in self.jobs for data in self.job_data(job)})
+
+    @property
+    def needed_weights(self) -> dict[str, Cell]:
+        return {key: cell for job in self.jobs for key, cell in self.job_weights(job).items()}
 
     def write(self, path: Path) -> None:
         with atomic(path) as scratch:

@@ -18,13 +18,14 @@ from timesurl.bench.revisions import other_spelling, revision
 from timesurl.bench.schema import Cost, Method
 from timesurl.bench.selection import selected
 from timesurl.bench.settings import Settings, suite_file
-from timesurl.bench.signatures import check_class, parameters, readout_params
+from timesurl.bench.signatures import check_class, defaults, parameters, readout_params
 from timesurl.bench.source import search_working_folder
 from timesurl.bench.store import file_hash
 from timesurl.bench.suite import Methods, read_suite
 from timesurl.data.builtin.catalogue import CATALOGUE, archive, unavailable
-from timesurl.errors import InputError, unknown
+from timesurl.errors import InputError, missing_extra, unknown
 from timesurl.published import published_methods
+from timesurl.shipped import method_definitions
 from timesurl.tasks.table import TASKS, Task
 
 _DEFAULT_HORIZONS = CATALOGUE["ETTh1"].horizons
@@ -105,9 +106,8 @@ class _Planner:
         limits = self._limits(task.name, section)
         for name in dict.fromkeys(section.methods):
             method = self.methods.definition(name)
-            if method.select and not (method.grid and "validation" in task.options):
-                lack = f"{task.name} has no validation" if method.grid else "it has no `grid` to select from"
-                raise InputError(f"methods.{name} has `select`, but {lack}")
+            _check_selection(name, method, task)
+            lacking = missing_extra(method.extra) if method.extra else ""
             seeds = list(dict.fromkeys(section.seeds or self.suite.seeds))[: method.max_seeds]
             variants = _grid(name, method)
             self.costs |= dict.fromkeys([name, *variants], method.cost)
@@ -131,14 +131,17 @@ class _Planner:
                         options,
                         gpu,
                         readout_params(path),
+                        unavailable=lacking,
                     )
                     cells = [self._variant(cell, method, *variant) for variant in variants.items()]
-                    yield from [replace(cell, candidates=cells)] if method.select else cells
+                    chosen = replace(cell, candidates=cells, oracle=method.select == "test")
+                    yield from [chosen] if method.select else cells
 
     def _variant(self, cell: Cell, method: Method, name: str, swept: dict[str, Any]) -> Cell:
         params = cell.params | swept
-        files = self.named_files(cell.path, json.dumps(params))
-        return self._capped(replace(cell, method=name, params=params, files=files), method)
+        weights = str((defaults(cell.path) | params).get(method.weights, "")) if method.weights else ""
+        files = self.named_files(cell.path, json.dumps(params), weights)
+        return self._capped(replace(cell, method=name, params=params, files=files, weights=weights), method)
 
     def _capped(self, cell: Cell, method: Method) -> Cell:
         """An own data set's shape is unknown until it is read, and a stated `n_steps` is meant."""
@@ -195,6 +198,18 @@ def _expanded(names: list[str]) -> list[str]:
     return [one for name in names for one in archives.get(name, [name])]
 
 
+def _check_selection(name: str, method: Method, task: Task) -> None:
+    if method.select and not (method.grid and "validation" in task.options):
+        lack = f"{task.name} has no validation" if method.grid else "it has no `grid` to select from"
+        raise InputError(f"methods.{name} has `select`, but {lack}")
+    # The report knows an oracle by its built-in name, and would rank any other.
+    oracles = [one for one, entry in method_definitions().items() if entry.get("role") == "oracle"]
+    if method.select == "test" and name not in oracles:
+        raise InputError(
+            f"methods.{name}: only {' and '.join(oracles)} may select by test score; use `select: validation`"
+        )
+
+
 def _grid(name: str, method: Method) -> dict[str, dict[str, Any]]:
     """Each combination of the swept values, under a name such as `mine[mix_share=0.1]`."""
     combinations = [dict(zip(method.grid, values, strict=True)) for values in product(*method.grid.values())]
@@ -232,8 +247,8 @@ def _uses_gpu(method: Method) -> bool:
     return (known is None or "device" in known) if method.gpu is None else method.gpu
 
 
-def _checked_files(path: str, params_json: str) -> dict[str, str]:
-    """Check a method's parameters, and return the hash of each file that they name."""
+def _checked_files(path: str, params_json: str, weights: str) -> dict[str, str]:
+    """Check a method's parameters, and return the hash of each file, or folder of weights, that they name."""
     params = json.loads(params_json)
     check_class(path, params)
     for name in {"random_state", "device"} & set(params):
@@ -241,7 +256,8 @@ def _checked_files(path: str, params_json: str) -> dict[str, str]:
     files = {}
     for text in _texts(params):
         with suppress(OSError, RuntimeError):  # most texts are no file's name, and some could not be one
-            if Path(text).expanduser().is_file():
+            place = Path(text).expanduser()
+            if place.is_file() or (text and text == weights and place.is_dir()):
                 files[text] = file_hash(Path(text))
     return files
 

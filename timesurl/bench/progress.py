@@ -47,6 +47,8 @@ def cell_states(plan: Plan, fingerprints: dict[str, str] | None = None) -> list[
             key, record = finished(plan, store, keys) or (keys[0], store.attempts.get(keys[0]))
         else:
             record = {"status": "pending", "reason": "Its data set has not been downloaded and read."}
+        if cell.unavailable and (record or {}).get("status") not in ("done", "unsupported"):
+            record = {"status": "unavailable", "reason": cell.unavailable}
         record = record or {"status": "pending", "reason": "It has not run yet."}
         source = plan.datasets[cell.source].name if cell.definition.has_sources else ""
         states.append(CellState(cell, data.name, source, record["status"], key, record))

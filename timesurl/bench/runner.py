@@ -62,11 +62,11 @@ class Runner:
         return result
 
     def _select(self, cell: Cell) -> Record:
-        """The result of the candidate that validates best, the first in a tie. One that diverges loses."""
+        """The result of the candidate that scores best, the first in a tie. One that diverges loses."""
         metric, scores, sound = cell.definition.metrics[0], {}, []
         for index, candidate in enumerate(cell.candidates):
             with suppress(Diverged):
-                record = self._record(candidate.on_validation())
+                record = self._record(candidate if cell.oracle else candidate.on_validation())
                 sound.append(index)
                 if record["status"] == "done":
                     scores[index] = fmean(values[metric.name] for values in record["metrics"].values())
@@ -74,8 +74,13 @@ class Runner:
         best = cell.candidates[
             max(sound, key=lambda i: metric.sign * scores[i] if i in scores else -math.inf, default=0)
         ]
-        validation = {cell.candidates[index].method: score for index, score in scores.items()}
-        return self._record(best) | {"params": best.params, "chosen": best.method, "validation": validation}
+        named = {cell.candidates[index].method: score for index, score in scores.items()}
+        choice = {
+            "params": best.params,
+            "chosen": best.method,
+            "test" if cell.oracle else "validation": named,
+        }
+        return self._record(best) | choice
 
     def _compute(self, cell: Cell, key: str) -> Record:
         self._check_unchanged(cell)

@@ -109,13 +109,16 @@ def _calls(method: Any) -> list[np.ndarray]:
     X[0, 3:5], X[1, -4:], X[11, 6, 0] = np.nan, np.nan, np.nan
     if hasattr(method, "predict"):
         return list(method.fit(X[:10], np.arange(10) % 5).predict(X[10:34]).reshape(3, KEPT))
+    found = []  # a pretrained model may both encode and forecast
     if hasattr(method, "transform"):
-        vectors = method.fit(X[:10]).transform(X[10:])
-        return [vectors, *([causal_vectors(method, X[10])] if hasattr(method, "encode") else [])]
+        found.append(method.fit(X[:10]).transform(X[10:]))
+        found += [causal_vectors(method, X[10])] if hasattr(method, "encode") else []
     if hasattr(method, "forecast"):
         method.fit(x[:300], x[300:360], horizon=4, n_targets=1)
         past = past_windows(x, getattr(method, "lookback_", 201))[[360, 380]]
-        return [method.forecast(past, np.stack([x[361:365, 1:], x[381:385, 1:]]))]
+        found.append(method.forecast(past, np.stack([x[361:365, 1:], x[381:385, 1:]])))
+    if found:
+        return found
     if hasattr(method, "impute"):
         return [method.fit(X).impute(X)[np.isnan(X)]]
     method.fit(x[:360, 0], np.arange(360) % 50 == 0)

@@ -20,6 +20,7 @@ from timesurl.tasks.table import TASKS, Task
 Names = Annotated[list[str], Field(min_length=1)]
 Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=2**32, strict=True)]], Field(min_length=1)]
 Params = dict[str, JsonValue]
+Role = Literal["paper", "ablation", "variant", "oracle", "addition", "pretrained", "control", "own"]
 Formula = NonNegativeFloat | Annotated[str, Field(strict=True)]
 
 
@@ -46,7 +47,7 @@ class Method(Strict):
     path: str | None = Field(None, alias="class")
     like: str | None = None  # another method, whose definition this one starts from
     label: str = ""  # its name in the papers
-    role: Literal["paper", "ablation", "addition", "control", "own"] = "own"
+    role: Role = "own"
     published_as: str = ""  # its column among the published figures, if that is not its label
     removes: str = ""  # the part that an ablation lacks
     params: Params = {}
@@ -54,7 +55,10 @@ class Method(Strict):
     task_params: dict[str, Params] = {}
     dataset_params: dict[str, Params] = {}
     grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}  # a method for each combination
-    select: Literal["validation"] | None = None  # one method instead, whose combination validates best
+    # One method instead, whose combination scores best on this data. Only a built-in oracle may take "test".
+    select: Literal["validation", "test"] | None = None
+    extra: Literal["chronos"] | None = None  # the package's optional extra that it needs
+    weights: str = ""  # its parameter that names pretrained weights, which its `download()` fetches
     deterministic: bool = False  # runs once, whatever the seeds
     per_horizon: bool = False  # a slow forecaster, whose horizons are separate cells
     gpu: bool | None = None  # whether it can use one; by default, whether its class takes a `device`

@@ -82,5 +82,8 @@ class Store:
 
 
 def file_hash(path: Path) -> str:
-    with path.expanduser().open("rb") as file:
+    """Of a folder, it covers the files directly in it."""
+    if (path := path.expanduser()).is_dir():
+        return digest({one.name: file_hash(one) for one in path.iterdir() if one.is_file()})
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,6 +9,7 @@ from timesurl.report import (
     classification,
     drawing,
     examples,
+    gap,
     generic,
     long_series,
     notes,
@@ -50,6 +51,7 @@ def build(results: SuiteResults, folder: Path) -> None:
 
 def section(scores: Scores) -> Section:
     found = _PAPERS_SECTIONS.get(scores.task.name, generic.section)(scores)
+    found.companions.extend(gap.tables(scores))
     for table in found.tables:
         notes.annotate(table, scores)
     return found
@@ -62,7 +64,7 @@ def _is_built(name: str) -> bool:
         "|".join([*GROUPS, WHOLE]).lower(),
     )
     pattern = (
-        rf"tables/({stems})(-appendix)?(-published)?(-(summary|datasets|paired|pairs|metrics|targets))?"
+        rf"tables/({stems})(-appendix)?(-published)?(-(summary|datasets|paired|pairs|metrics|targets|gap))?"
         rf"\.(csv|md|tex)|figures/(ranks(-({stems}))?-({groups})(-(paper|everyone|complete))?"
         r"|pairwise|accuracy-time|universums"
         r"|error-(horizon|mask-ratio)|example-(forecast|imputation|detection))\.(png|pdf)"

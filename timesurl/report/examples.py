@@ -45,8 +45,9 @@ def _points(axes: "Axes", x: np.ndarray, y: np.ndarray, colour: Any, marker: str
 
 def _excerpts(scores: Scores, *same: str) -> list[CellResult]:
     """A cell for each of a few methods, all about one stretch of data. They are never chosen by score."""
-    order = ["own", "addition", "control", "paper", "ablation", "published"]
+    order = ["own", "addition", "pretrained", "control", "paper", "variant", "ablation", "published"]
     cells = [cell for cell in scores.cells if cell.status == "done" and cell.example]
+    cells = [cell for cell in cells if cell.method not in scores.oracles]
     cells.sort(key=lambda cell: (cell.method != TIMESURL, order.index(role(cell.method))))
     chosen: dict[str, CellResult] = {}
     for cell in cells:

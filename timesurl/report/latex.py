@@ -9,6 +9,7 @@ from math import ceil
 from timesurl.report.table import (
     CAPPED_MARK,
     ELSEWHERE_MARK,
+    PRETRAINED_MARK,
     Entry,
     Heading,
     Table,
@@ -32,6 +33,7 @@ _ESCAPES = str.maketrans(
         "±": r"$\pm$",
         CAPPED_MARK: r"\textsuperscript{\dag}",
         ELSEWHERE_MARK: r"\textsuperscript{\ddag}",
+        PRETRAINED_MARK: r"\textsuperscript{\S}",
     }
 )
 _LINES_PER_FLOAT = 50

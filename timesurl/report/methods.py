@@ -12,8 +12,11 @@ BANDS = {
     "paper": "The paper's methods",
     "own": "Your methods",
     "ablation": "Ablations",
+    "variant": "Variants",
+    "oracle": "Oracles",
     "published": "Not run here",
     "addition": "Additions",
+    "pretrained": "Pretrained elsewhere",
     "control": "Controls",
 }
 

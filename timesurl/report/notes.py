@@ -10,7 +10,7 @@ from timesurl.report.comparisons import Comparison, label, parts
 from timesurl.report.effects import effect
 from timesurl.report.methods import BANDS, PUBLISHED_MARK, TIMESURL, display, role
 from timesurl.report.scores import STATUS_WORDS, Scores, count, listing, unique
-from timesurl.report.table import CAPPED_MARK, ELSEWHERE_MARK, Note, Number, Table
+from timesurl.report.table import CAPPED_MARK, ELSEWHERE_MARK, PRETRAINED_MARK, Note, Number, Table
 from timesurl.results import CellResult
 
 _MOST_REASONS = 8
@@ -21,6 +21,8 @@ _BRIEF_CHARACTERS = 160
 class Rank(IntEnum):
     """Which notes a table keeps where it has room for three. Those that explain a mark are among them."""
 
+    ORACLE = auto()
+    PRETRAINED = auto()
     SETTINGS = auto()
     CAPPED = auto()
     ELSEWHERE = auto()
@@ -53,6 +55,10 @@ def annotate(table: Table, scores: Scores) -> None:
         text = "A cap on training steps kept this run, or a run in this mean, below the published budget."
         table.notes.append(note(Rank.CAPPED, f"{CAPPED_MARK} {text}"))
     table.elsewhere = {display(cell.method) for cell in done if cell.origin}
+    table.pretrained = {display(cell.method) for cell in done if role(cell.method) == "pretrained"}
+    if table.pretrained:
+        text = "Pretrained on large public collections, so it may have seen this data, even its test part."
+        table.notes.append(note(Rank.PRETRAINED, f"{PRETRAINED_MARK} {text}"))
     table.notes += [
         *_settings(scores, cells),
         *_elsewhere(done),
@@ -167,7 +173,7 @@ def _seeds(done: list[CellResult]) -> Iterator[Note]:
 def _roles(scores: Scores) -> Iterator[Note]:
     stated = [
         f"{BANDS[kind]}: {', '.join(names)}."
-        for kind in ("addition", "control")
+        for kind in ("variant", "addition", "pretrained", "control")
         if (names := [display(method) for method in scores.methods if role(method) == kind])
     ]
     if stated:

@@ -50,9 +50,12 @@ class Scores:
         # Whether these are scores of the paper's kind: on test data and, for forecasts, univariate.
         self.as_published = not (self.options.get("multivariate") or self.options.get("validation"))
         borrowed = [name + PUBLISHED_MARK for name in results.published if task.name == published.RANKED_TASK]
-        self.methods = in_table_order(
+        everyone = in_table_order(
             [*unique(cell.method for cell in self.cells), *(borrowed if self.as_published else ())], task.name
         )
+        # An oracle has seen the test scores, so it stays out of every table and rank but its own.
+        self.oracles = [method for method in everyone if role(method) == "oracle"]
+        self.methods = [method for method in everyone if method not in self.oracles]
         self.datasets = unique(cell.dataset for cell in self.cells)
         self.metrics, self.metric = task.metrics, task.metrics[0]  # the first one ranks
         # (method, metric) -> unit -> seed -> value

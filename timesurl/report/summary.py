@@ -83,7 +83,8 @@ def _leaders(scores: Scores, block: Comparison) -> str:
     order = sorted(means, key=lambda method: -scores.metric.sign * means[method].value)
     own = [method for method in order if role(method) == "own"][:_LEADERS]
     shown = [method for method in order if method in (*order[:_LEADERS], *own, TIMESURL)]
-    listed = ", ".join(f"{display(method)} {means[method].text}" for method in shown)
+    caveats = {method: " (may have seen the data)" * (role(method) == "pretrained") for method in shown}
+    listed = ", ".join(f"{display(method)} {means[method].text}{caveats[method]}" for method in shown)
     rest = f" ({len(order) - len(shown)} more in the table)" if len(shown) < len(order) else ""
     kind = ", validation" if scores.options.get("validation") else ""
     if scores.results.overrides.keys() & set(shown):

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from timesurl.files import spreadsheet_text
 
-CAPPED_MARK, ELSEWHERE_MARK = "†", "‡"
+CAPPED_MARK, ELSEWHERE_MARK, PRETRAINED_MARK = "†", "‡", "§"
 _MOST_BRIEFS = 3
 
 
@@ -88,6 +88,7 @@ class Table:
     notes: list[Note] = field(default_factory=list)
     datasets: list[str] = field(default_factory=list)  # those that it is about, unless it is about all
     elsewhere: set[str] = field(default_factory=set)  # the names of methods that another run measured
+    pretrained: set[str] = field(default_factory=set)  # and of those that may have seen the data
 
     @property
     def rows(self) -> list[list[Entry]]:
@@ -119,7 +120,7 @@ class Table:
         return [*filter(None, [self.legend]), *self.findings, *self.footnotes]
 
     def marked(self, name: str) -> str:
-        return name + ELSEWHERE_MARK * (name in self.elsewhere)
+        return name + ELSEWHERE_MARK * (name in self.elsewhere) + PRETRAINED_MARK * (name in self.pretrained)
 
     def headings(self, chosen: Sequence[int] = ()) -> list[list[Heading]]:
         """The rows of the head over the chosen columns: bands, names and parts, as far as there are any."""

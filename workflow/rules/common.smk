@@ -24,9 +24,14 @@ def marker(job):
     return WORK / f"{plan.jobs[job].stage}-{job}.done"
 
 
+def weights_marker(key):
+    return WORK / f"weights-{key}.done"
+
+
 def prerequisites(wildcards):
     """Ancient, because the store decides what is up to date, not the files' times."""
     files = [FINGERPRINTS.path(data) for data in plan.job_data(wildcards.job)]
+    files += map(weights_marker, plan.job_weights(wildcards.job))
     if after := plan.jobs[wildcards.job].after:
         files.append(marker(after))
     return [ancient(str(file)) for file in files]

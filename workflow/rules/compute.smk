@@ -1,11 +1,13 @@
 localrules:
     download,
     download_dataset,
+    download_weights,
 
 
 rule download:
     input:
         [FINGERPRINTS.path(data) for data in plan.needed_data],
+        [weights_marker(key) for key in plan.needed_weights],
 
 
 # The data files are not outputs, because Snakemake deletes a failed job's outputs.
@@ -19,6 +21,18 @@ rule download_dataset:
         downloads=1,
     shell:
         "{PYTHON:q} timesurl.bench download {settings.plan_file:q} {wildcards.data:q} > {log:q} 2>&1"
+
+
+rule download_weights:
+    output:
+        touch(weights_marker("{weights}")),
+    log:
+        LOGS / "download-weights-{weights}.log",
+    retries: 0
+    resources:
+        downloads=1,
+    shell:
+        "{PYTHON:q} timesurl.bench weights {settings.plan_file:q} {wildcards.weights} > {log:q} 2>&1"
 
 
 for stage in ("pretrain", "evaluate"):
