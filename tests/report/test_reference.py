@@ -1,4 +1,6 @@
-"""The committed reference run: it is whole, it is what its suite plans, and its tables follow from it."""
+"""The committed runs: each is whole, is what its suite plans, and has tables that follow from it."""
+
+import pytest
 
 from timesurl.bench.planner import make_plan
 from timesurl.bench.settings import Settings
@@ -9,22 +11,26 @@ from timesurl.report.table import to_markdown
 from timesurl.results import SuiteResults
 from timesurl.shipped import WORKFLOW_ROOT
 
-FOLDER = WORKFLOW_ROOT / "results" / "reference"
+RESULTS = WORKFLOW_ROOT / "results"
+FOLDER = RESULTS / "reference"
+SUITES = {"reference": str(FOLDER / "reference.yaml"), "gap": "gap", "modern": "modern"}
 
 
-def test_every_planned_cell_has_a_score():
-    plan = make_plan(Settings(suite=str(FOLDER / "reference.yaml")))
+@pytest.mark.parametrize("name", SUITES)
+def test_every_planned_cell_has_a_score(name):
+    plan = make_plan(Settings(suite=SUITES[name]))
     planned = [(cell.task, plan.datasets[cell.data].name, cell.method, cell.seed) for cell in plan.cells]
-    cells = SuiteResults.read(FOLDER / "results.jsonl").cells
+    cells = SuiteResults.read(RESULTS / name / "results.jsonl").cells
     assert sorted((c.task, c.dataset, c.method, c.seed) for c in cells if c.status == "done") == sorted(
         planned
     )
 
 
-def test_the_tables_are_those_of_the_records():
-    found = map(section, by_task(SuiteResults.read(FOLDER / "results.jsonl")).values())
+@pytest.mark.parametrize("name", SUITES)
+def test_the_tables_are_those_of_the_records(name):
+    found = map(section, by_task(SuiteResults.read(RESULTS / name / "results.jsonl")).values())
     rebuilt = {table.name: to_markdown(table) for one in found for table in one.tables}
-    assert rebuilt == {path.stem: path.read_bytes().decode() for path in FOLDER.glob("tables/*.md")}
+    assert rebuilt == {path.stem: path.read_bytes().decode() for path in RESULTS.glob(f"{name}/tables/*.md")}
 
 
 def test_the_summary_is_that_of_the_records():
