@@ -106,7 +106,8 @@ def main() -> None:
         gains = ratios["default"] - ratios[name]
         low, high = np.exp(gains.mean() + np.array([-1.96, 1.96]) * gains.std() / len(gains) ** 0.5)
         print(
-            f"The default's MAE over that of {name}: {np.exp(gains.mean()):.3f}, 95 % interval {low:.3f} to {high:.3f}"
+            f"The default's MAE over that of {name}: {np.exp(gains.mean()):.3f}, "
+            f"95 % interval {low:.3f} to {high:.3f}"
         )
 
 

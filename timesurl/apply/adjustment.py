@@ -10,7 +10,7 @@ from timesurl.apply.storage import stored
 
 
 def softened_log(y: np.ndarray, floor: float) -> np.ndarray:
-    """Below `floor` it goes on as a straight line, so that a later 0 has one. A floor of 0 leaves `y` as it is."""
+    """Below `floor` it is a straight line, so that a later 0 has one. A floor of 0 leaves `y` as it is."""
     return np.log(np.maximum(y / floor, 1)) + np.minimum(y / floor - 1, 0) if floor else y
 
 

@@ -24,7 +24,8 @@ def channel_order(given: Sequence[str], wanted: Sequence[str], source: Path, oth
         if len(given) < len(wanted):
             absent = next(name for name in wanted if plain(name) not in map(plain, given))
             raise InputError(
-                f"{source}: it has {len(given)} channel(s), but {other} has {len(wanted)}; {absent!r} is absent."
+                f"{source}: it has {len(given)} channel(s), but {other} has {len(wanted)}; "
+                f"{absent!r} is absent."
             )
         unnamed = numbered(len(given)) in (list(given), list(wanted))
         if len(given) == len(wanted) and (unnamed or len(given) == 1):

@@ -35,9 +35,8 @@ class Recipe:
         methods, offered = Methods({}), defaults | {"random_state": self.random_state, "device": self.device}
         offered |= {} if self.n_steps is None else {"n_steps": self.n_steps}
         cls, params = self._class(), {} if is_import_path(self.name) else methods.params(self.name, task=task)
-        if is_import_path(
-            self.name
-        ):  # a subclass gets the settings that its built-in parent has for this task
+        if is_import_path(self.name):
+            # A subclass gets the settings that its built-in parent has for this task.
             parents = [_built_in(base.__name__) for base in cls.__mro__ if is_shipped(base.__module__)]
             offered = next((methods.params(one, task=task) for one in parents if one), {}) | offered
         seed_globals(self.random_state)

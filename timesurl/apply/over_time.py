@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from timesurl.data.files.table import listed
 from timesurl.data.files.timeline import Placed
 from timesurl.errors import InputError
 
-Data = pd.DataFrame | pd.Series | Placed
+Data: TypeAlias = pd.DataFrame | pd.Series | Placed
 MOST_LISTED = 12  # channels whose scores are printed one by one
 LONGEST_BREAK = 100_000  # steps between the history and a new table that are still counted out
 
@@ -140,12 +140,10 @@ class OverTime(Model):
             strides = np.delete(np.diff(ticks), [part.stop - 1 for part in parts][:-1])
             if (strides < 1).any() or (len(strides) >= 8 and strides.min() > 1):
                 wanted = describe(self.step_)
-                advice = f" Set `step` to {wanted.replace(' ', '').removesuffix('(s)')!r}." * (
-                    "fixed" not in wanted
-                )
-                raise InputError(
-                    f"{source}: its step is {describe(placed.step)}, and the model's is {wanted}.{advice * bool((strides < 1).any())}"
-                )
+                fault = f"{source}: its step is {describe(placed.step)}, and the model's is {wanted}."
+                if (strides < 1).any() and "fixed" not in wanted:
+                    fault += f" Set `step` to {wanted.replace(' ', '').removesuffix('(s)')!r}."
+                raise InputError(fault)
         return replace(placed, roles=roles, values=values, ticks=ticks, step=self.step_)
 
     def _continued(self, placed: Placed, quiet: bool = False) -> dict[str, Stretch]:
@@ -209,14 +207,14 @@ class OverTime(Model):
     def _wants_vectors(self, y: np.ndarray) -> bool:
         """Whether an encoder is tried on this channel."""
         if self.method == AUTO:
-            return np.count_nonzero(~np.isnan(y)) >= FEWEST_VALUES and np.nanmin(y) < np.nanmax(y)
+            return bool(np.count_nonzero(~np.isnan(y)) >= FEWEST_VALUES and np.nanmin(y) < np.nanmax(y))
         return self.method == PLUS or self.method not in self.METHODS
 
     def _pretrain(self, channels: Sequence[np.ndarray]) -> None:
         self.vectors_ = StepVectors.fit(self._recipe(), channels, self.TASK) if channels else None
 
     def _encoder(self) -> Pretrained | None:
-        return self.vectors_ and self.vectors_.pretrained
+        return self.vectors_.pretrained if self.vectors_ else None
 
     def _each_part(self) -> Iterator[tuple[str, str, Any]]:
         self._require_fitted()
@@ -243,6 +241,5 @@ def called(key: str, name: str) -> str:
 
 
 def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:MOST_LISTED]) + f" and {len(names) - MOST_LISTED:,} more" * (
-        len(names) > MOST_LISTED
-    )
+    more = len(names) - MOST_LISTED
+    return ", ".join(names[:MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")

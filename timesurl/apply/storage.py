@@ -34,7 +34,8 @@ Class = TypeVar("Class", bound=type)
 def stored(cls: Class) -> Class:
     """Make a dataclass that a saved model may hold."""
     assert _CLASSES.setdefault(cls.__name__, cls) is cls, "stored classes need different names"
-    return dataclass(eq=False)(cls)
+    dataclass(eq=False)(cls)
+    return cls
 
 
 def write_model(path: Path, content: dict[str, Any]) -> None:

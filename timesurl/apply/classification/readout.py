@@ -1,4 +1,4 @@
-"""From vectors to probabilities: a kernel ridge, validated and calibrated by leaving each series out in turn."""
+"""From vectors to probabilities: a kernel ridge, validated and calibrated by leaving one series out."""
 
 import numpy as np
 from scipy.special import log_softmax, softmax

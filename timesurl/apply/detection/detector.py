@@ -199,7 +199,7 @@ class Detector(OverTime):
     def _headline(self) -> str:
         ends = [time for own in self.learnt_until_.values() for time in own.values()]
         until = f"{min(ends)}" + f" (for some channels {max(ends)})" * (min(ends) < max(ends))
-        return f"Learnt what is normal from the rows up to {until}. Mean absolute error of the next reading's prediction:"
+        return f"Learnt what is normal from the rows up to {until}. Mean absolute error one step ahead:"
 
 
 def _first_half(y: np.ndarray) -> slice:

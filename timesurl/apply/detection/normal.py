@@ -92,7 +92,7 @@ class Normal:
             self.chosen = name if self.scores[name] < CLEAR_GAIN * self.scores[self.chosen] else self.chosen
         if self.chosen in weights:
             self.weights = weights[self.chosen]
-            # The limit of a jump allows for all that is unsure. This one is narrower as far as its errors are.
+            # The limit of a jump allows for all that is unsure. This one is as much narrower as its errors.
             ratio = limit(errors[self.chosen]) / max(limit(change[rows]), 1e-100)
             self.error_limit = max(
                 self.jumps.limits[0] * ratio, resolution(softened_log(healthy.y, self.floor))
@@ -101,7 +101,7 @@ class Normal:
     def __call__(
         self, readings: Readings, vectors: StepVectors | None = None, threshold: float = 1.0
     ) -> np.ndarray:
-        """Each reading's score, from itself and earlier readings. A fault's own readings mislead no other check."""
+        """Each reading's score, from itself and earlier ones. A fault's readings mislead no other check."""
         r, stuck = self.rest(readings), self.repeats.scores(readings.y)
         scores = np.fmax(np.abs(r) / self.level.limit(0, readings.positions), stuck)
         scores = np.maximum(scores, self.jumps.scores(r, stuck > threshold, threshold))

@@ -46,7 +46,7 @@ class Combination:
 
 
 def first_cut(length: int, settings: Settings) -> int:
-    """The backtest covers a fifth, four horizons or two seasons, but leaves half and two seasons before it."""
+    """A backtest covers a fifth, four horizons or two seasons, but leaves half and two seasons before it."""
     shortest = round(min(settings.periods, default=1))
     span = max(4 * settings.horizon, 2 * shortest, 2 * settings.calendar_period, length // 5)
     return min(max(length - span, 2 * shortest + 1, length // 2, 4), length - 2)

@@ -214,7 +214,7 @@ class Forecaster(OverTime):
             rows,
             bool(np.nanmin(y) < 0),
             (np.nanmean(y), spread(y)),
-            wild,
+            bool(wild),
         )
 
     def _past(self, stretch: Stretch, y: np.ndarray, first: int, seasons: Seasons) -> Past:
@@ -260,7 +260,7 @@ class Forecaster(OverTime):
         return max(part.rows + known[::-1, self.channels_.index(name)].argmax() for name, part in parts)
 
     def _headline(self) -> str:
-        return f"Mean absolute error in backtests, 1 to {self.horizon_:,} steps ahead (geometric mean of three spans):"
+        return f"Mean absolute error in backtests, 1 to {self.horizon_:,} steps ahead:"
 
 
 @dataclass(frozen=True)

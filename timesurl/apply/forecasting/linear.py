@@ -31,7 +31,7 @@ class Autoregression:
         )
         rows, x = np.arange(lags[-1], len(z)), np.empty((len(z), 0)) if x is None else x
         change, past = z[rows] - z[rows - 1], z[rows[:, None] - lags]
-        # A heavy penalty leaves a random walk: the last value pulls to the mean, and the others to themselves.
+        # A heavy penalty leaves a random walk: the last value pulls to the mean, the others to themselves.
         X = np.column_stack([past[:, 0], past[:, 1:] - past[:, :1]])
         delays, columns = _delays(X, change, x, rows)
         X = np.hstack([X, x[(rows[:, None] - delays).clip(0), columns] * z.std()])
@@ -77,7 +77,7 @@ class Autoregression:
 def _delays(
     X: np.ndarray, change: np.ndarray, x: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each covariate now and just before, and around the delay at which it best explains what the past cannot."""
+    """Each covariate now and just before, and around the delay that best explains what the past cannot."""
     pairs = set()
     if x.shape[1]:
         centred = X - X.mean(axis=0)
@@ -88,7 +88,8 @@ def _delays(
         spectrum = np.fft.rfft(rest, 2 * len(x)) * np.fft.rfft(news, 2 * len(x)).conj()
         strength = np.abs(np.fft.irfft(spectrum)[: min(LONGEST_DELAY, len(x) // 4) + 1])
         clear = strength.max() > 4 * np.linalg.norm(rest) * news.std()
-        near = range(max(strength.argmax() - 1, 0), strength.argmax() + 3) if clear else ()
+        best = int(strength.argmax())
+        near = range(max(best - 1, 0), best + 3) if clear else ()
         pairs |= {(delay, column) for delay in (0, 1, 2, *near)}
     delays, columns = np.array(sorted(pairs), dtype=int).reshape(-1, 2).T
     return delays, columns

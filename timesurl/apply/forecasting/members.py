@@ -46,7 +46,7 @@ class Corrected:
 
 @stored
 class BorrowedForecaster:
-    """A forecaster of the benchmark. It cannot be saved, so it is fitted again from `values` after loading."""
+    """A forecaster of the benchmark. It cannot be saved, so a loaded model fits it again on `values`."""
 
     recipe: Recipe
     values: np.ndarray  # (steps, channels): the target, and the calendar if there is one
@@ -127,7 +127,7 @@ class Members:
                 (own, Autoregression.fit(own.remove(values, past.start), seasons.periods))
             )
         x = members._adjusted_covariates(past)[: len(z)]
-        # The longest period that holds the others, such as a week of hours, unless it has come round too seldom.
+        # The longest period that holds the others, such as a week of hours, if it has come round often.
         whole = [round(one) for one in seasons.periods if one % seasons.main == 0 and 8 * one <= len(z)]
         period = max(whole, default=seasons.main if seasons.periods else settings.calendar_period)
         makers: dict[str, Callable[[], Any]] = {
@@ -154,10 +154,11 @@ class Members:
         z, paths = self.adjustment.remove(past.y, past.start), {}
         x, future = self._covariates(past, origins, horizon, foreseen)
         for name, model in self.models.items():
-            if isinstance(model, SeasonalNaive | BorrowedForecaster):
-                paths[name] = model.paths(
-                    past if isinstance(model, BorrowedForecaster) else past.y, origins, horizon
-                )
+            if isinstance(model, BorrowedForecaster):
+                paths[name] = model.paths(past, origins, horizon)
+                continue
+            if isinstance(model, SeasonalNaive):
+                paths[name] = model.paths(past.y, origins, horizon)
                 continue
             if isinstance(model, Corrected):
                 steps = np.minimum(np.arange(horizon), model.weights.shape[1] - 1)
@@ -179,7 +180,7 @@ class Members:
     def _covariates(
         self, past: Past, origins: np.ndarray, horizon: int, foreseen: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Their course so far, and (origins, horizon, covariates): as given, or else as their models expect."""
+        """Their course so far, and (origins, horizon, covariates): as given, or as their models expect."""
         x = self._adjusted_covariates(past)
         future = np.pad(x, ((0, horizon), (0, 0)), constant_values=np.nan)[
             origins[:, None] + 1 + np.arange(horizon)

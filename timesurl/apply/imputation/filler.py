@@ -43,7 +43,7 @@ class Rule:
 
 @stored
 class BorrowedImputer:
-    """An imputer of the benchmark. It cannot be saved, so it is fitted again from `values` after loading."""
+    """An imputer of the benchmark. It cannot be saved, so a loaded model fits it again on `values`."""
 
     recipe: Recipe
     values: np.ndarray  # (steps, channels): the channel, and then the others

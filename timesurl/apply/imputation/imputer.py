@@ -123,7 +123,7 @@ class Imputer(OverTime):
 
 
 def _helpers(adjusted: np.ndarray) -> list[list[int]]:
-    """For each channel, the others whose changes, over one step or over many, go most clearly with its own."""
+    """For each channel, the others whose changes, over one step or many, go most clearly with its own."""
     filled, likeness = np.column_stack([bridged(column) for column in adjusted.T]).astype(np.float32), 0.0
     for lag in (1, 12):
         changes = filled[lag:] - filled[: max(len(filled) - lag, 0)]

@@ -41,7 +41,7 @@ def classify(
         raise InputError(
             f"{files.data}: its series have no classes; name their column with --label, or give --labels"
         )
-    new = new_file and _read_new(new_file, common.reading, new_labels)
+    new = _read_new(new_file, common.reading, new_labels) if new_file else None
     with working_on(files.data):
         if new is None and common.output:
             if not (held := held_out(known.labels, common.seed)).any():

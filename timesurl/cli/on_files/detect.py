@@ -64,6 +64,6 @@ def _compare(placed: Placed, alarms: np.ndarray, flags: np.ndarray, delay: int) 
         Counter[str](),
     )
     typer.echo(
-        f"Found {counts['found']:,} of {counts['windows']:,} labelled windows, {counts['early']:,} of them within "
-        f"{delay} steps of their start. {counts['false']:,} alarms are outside every window."
+        f"Found {counts['found']:,} of {counts['windows']:,} labelled windows, {counts['early']:,} of them "
+        f"within {delay} steps of their start. {counts['false']:,} alarms are outside every window."
     )

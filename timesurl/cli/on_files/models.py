@@ -58,11 +58,10 @@ def fitted_over_time(model: OverTimeKind, common: Common, files: Files) -> tuple
         with working_on(files.data):
             model.fit(placed)
         # A later file may be too short to show its id, or the order of day and month.
-        found = {
+        vars(model)["reading_"] = asdict(replace(common.reading, label=None, columns=None)) | {
             "id": ",".join(placed.roles.id) or None,
             "date_format": common.date_format or placed.table.proven_format,
         }
-        vars(model)["reading_"] = asdict(replace(common.reading, label=None, columns=None, **found))
         return model, placed
     options = reading_for(model, common)
     if options.id is None and any(model.labels_.id) and "reading_" not in vars(model):

@@ -40,7 +40,8 @@ def read_table(path: str | Path | pd.DataFrame, *, target: str | None = None, **
     are rows of NaN. `frame.attrs["read"]` says how the file was read, and `frame.attrs["labels"]` gives
     each id's class, if the file has classes.
     """
-    options = Options(**{"columns": target} | keys)
+    keys.setdefault("columns", target)
+    options = Options(**keys)
     with within_memory(FRAME if isinstance(path, pd.DataFrame) else path):
         placed = read_frame(path, options) if isinstance(path, pd.DataFrame) else _read(Path(path), options)
         if isinstance(placed, Collection):

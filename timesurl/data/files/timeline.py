@@ -89,7 +89,7 @@ class Placed:
 
 
 def place(table: Table, roles: Roles, epochs: bool = True, counts: pd.Index | None = None) -> Placed:
-    """With `epochs`, numbers that can only be counts from 1970 become timestamps. `counts` are ready times."""
+    """With `epochs`, numbers that can only be counts from 1970 become times. `counts` are ready times."""
     values = table.numbers(roles.values)
     codes, ids = pd.factorize(table.joined(roles.id)) if roles.id else (np.zeros(len(values), int), [""])
     written, zoneless, epoch = (
