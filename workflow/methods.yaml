@@ -50,18 +50,25 @@ timesurl-plus:
   role: addition
   class: timesurl.TimesURLPlus
   gpu: true
-  long_series_params: {max_length: 256}
+  task_params: &objectives  # "both" gives the same scores, and trains a network that the task does not read
+    imputation: {objective: hidden-cells}
+    forecasting: {objective: next-steps}
+    anomaly: {objective: next-steps}
   cost: &plus
     let:
       window: min(length, max_length)
       rows: batch_size * window
       sample: min(series * ceil(length / window), 1000) * window
-    steps: 200 if series * length * channels <= 100000 else 600
-    step: 0.013 + 1.9e-05 * rows + 2.1e-08 * rows * window + 2e-08 * rows * channels
-    fixed: 0.5 + 1.5e-05 * sample + 4e-08 * series * length * channels
-    score: 1.4e-05 * encoded + 2e-08 * points * channels
-    memory_mb: 1000 + 0.07 * rows + 1e-05 * series * length * channels
-    checkpoint_mb: 17
+      long: task in ('imputation', 'forecasting', 'anomaly')
+      values: series * length * (targets if task == 'forecasting' else channels)
+    steps: (200 if values <= 100000 else 600) * (15 if task == 'imputation' else 10 if long else 1)
+    step: >-
+      0.0018 * batch_size + 2e-05 * channels * batch_size if task == 'imputation' else 0.0014 * batch_size if long
+      else 0.013 + 1.9e-05 * rows + 2.1e-08 * rows * window + 2e-08 * rows * channels
+    fixed: 0.5 + 1.5e-05 * sample * (not long) + 4e-08 * values
+    score: 1.4e-05 * encoded * (targets if task == 'forecasting' else 1) + 2e-08 * points * channels
+    memory_mb: 1000 + (6e-05 * values if long else 0.07 * rows + 1e-05 * values)
+    checkpoint_mb: 2.5 if long else 10
     pretrains: true
 
 ts2vec:
@@ -355,7 +362,7 @@ timesurl-plus-untrained:
   class: timesurl.TimesURLPlus
   gpu: true
   params: {n_steps: 0}
-  long_series_params: {max_length: 256}
+  task_params: *objectives
   cost: *plus
 minirocket:
   label: MiniRocket

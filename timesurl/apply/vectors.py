@@ -9,11 +9,9 @@ from timesurl.apply.storage import stored
 
 FEWEST_VALUES = 500  # of a channel that the default tries TimesURL+ on
 WINDOW, MARGIN = 256, 32
-MOST_WINDOWS = 2000
-COMPONENTS = 32
-VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS = 300, 10, 300
-# Only its steps' vectors are read here, so what it pools over a whole series is kept small.
-_PLUS_SETTINGS = {"statistics": ("max",), "inner_blocks": 0}
+PIECE, MOST_VALUES = 2048, 500_000  # it is pretrained on pieces of the channels, with so many values in all
+COMPONENTS, SAMPLED_STEPS = 32, 4096
+VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS = 100, 30, 1000
 
 
 @stored
@@ -26,16 +24,23 @@ class StepVectors:
 
     @classmethod
     def fit(cls, recipe: Recipe, channels: Sequence[np.ndarray], task: str) -> "StepVectors":
-        pieces = [y[max(end - WINDOW, 0) : end] for y in channels for end in range(len(y), 0, -WINDOW)]
+        from timesurl.tasks.causal import causal_vectors
+
+        pieces = [y[max(end - PIECE, 0) : end] for y in channels for end in range(len(y), 0, -PIECE)]
         pieces = [piece for piece in pieces if np.count_nonzero(~np.isnan(piece)) > 1]
-        order = np.random.default_rng(recipe.random_state).permutation(len(pieces))[:MOST_WINDOWS]
-        X = np.full((len(order), max(map(len, pieces)), 1), np.nan, np.float32)
+        length = max(map(len, pieces))
+        order = np.random.default_rng(recipe.random_state).permutation(len(pieces))[: MOST_VALUES // length]
+        X = np.full((len(order), length, 1), np.nan, np.float32)
         for row, at in zip(X, order, strict=True):
             row[: len(pieces[at]), 0] = pieces[at]
         n_steps = int(np.clip(sum(map(len, channels)) // VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS))
-        encoder = recipe.create(task, **_PLUS_SETTINGS | {"n_steps": n_steps} if recipe.name == PLUS else {})
+        encoder = recipe.create(task, **{"n_steps": n_steps} if recipe.name == PLUS else {})
         encoder.fit(X)
-        sample = np.concatenate(encoder.encode(X[:16])).astype(float)
+        shown = [pieces[at][-WINDOW:, None].astype(np.float32) for at in order[: SAMPLED_STEPS // WINDOW]]
+        vectors = (
+            encoder.encode(y[None])[0] if task == "imputation" else causal_vectors(encoder, y) for y in shown
+        )
+        sample = np.concatenate(list(vectors)).astype(float)
         energy, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.T)))
         axes = axes[:, -COMPONENTS:] / np.sqrt(energy[-COMPONENTS:].clip(0) + 1e-4 * energy[-1] + 1e-12)
         return cls(Pretrained.of(recipe, encoder), sample.mean(axis=0), axes)

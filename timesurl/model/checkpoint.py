@@ -15,7 +15,8 @@ from timesurl.files import atomic
 
 # Raise it with any change to the tensors or the header that a class saves. `read_checkpoint` returns
 # today's format only, so that is where a file of an earlier version is upgraded, after its checksum.
-FORMAT_VERSION = 1
+# Version 2 adds TimesURL+'s objectives, whose defaults are what version 1 means.
+FORMAT_VERSION = 2
 
 
 def write_checkpoint(path: Path, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
@@ -42,14 +43,14 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 
 def _check_version(path: Path, version: str) -> None:
-    if version == str(FORMAT_VERSION):
+    if version in ("1", str(FORMAT_VERSION)):
         return
     if version.isdecimal() and int(version) > FORMAT_VERSION:
         raise InputError(
             f"{path}: checkpoint format {version} needs a newer release of timesurl; "
-            f"this one reads format {FORMAT_VERSION}"
+            f"this one reads formats up to {FORMAT_VERSION}"
         )
-    raise InputError(f"{path}: unknown checkpoint format {version!r}; timesurl reads format {FORMAT_VERSION}")
+    raise InputError(f"{path}: unknown checkpoint format {version!r}")
 
 
 def _checksum(header: str, tensors: dict[str, Tensor]) -> str:

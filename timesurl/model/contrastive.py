@@ -61,7 +61,8 @@ class ContrastiveEncoder(DilatedStepEncoder):
     def _padded_length(self) -> int:
         return min(super()._padded_length(), self.max_length)
 
-    def _train(self, x: Tensor) -> Curves:
+    def _budget(self, x: Tensor) -> int:
+        """The number of training steps, once the settings are checked."""
         n_steps = default_steps(x[..., : self.n_channels_]) if self.n_steps is None else self.n_steps
         check_scalar(n_steps, "n_steps", Integral, min_val=0)
         check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
@@ -69,6 +70,10 @@ class ContrastiveEncoder(DilatedStepEncoder):
         check_scalar(self.learning_rate, "learning_rate", Real, min_val=0)
         if self.crop_sizes is not None:
             check_scalar(self.crop_sizes, "crop_sizes", Integral, min_val=1)
+        return n_steps
+
+    def _train(self, x: Tensor) -> Curves:
+        n_steps = self._budget(x)
         encoder: Any = self.network_
         encoder.dtype = training_dtype(self, x.device)
         objective = Objective(encoder, self._recipe(), self).to(x.device)

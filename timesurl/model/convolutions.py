@@ -31,7 +31,12 @@ def neighbour_rows(shapes: list[tuple[int, int]], depth: int, device: torch.devi
     Blocks whose dilation spans the longest sequence read only padding beside the centre, and are left out.
     """
     blocks = min(depth, (max(length for _, length in shapes) - 1).bit_length())
-    dilations = 2 ** torch.arange(blocks, device=device, dtype=torch.int32)
+    return dilated_rows(shapes, 2 ** torch.arange(blocks, device=device, dtype=torch.int32))
+
+
+def dilated_rows(shapes: list[tuple[int, int]], dilations: Tensor) -> Tensor:
+    """The same for blocks of any dilations."""
+    blocks, device = len(dilations), dilations.device
     taps = torch.arange(-1, 2, device=device, dtype=torch.int32)
     spare = sum(count * length for count, length in shapes)
     parts, first = [], 0

@@ -1,32 +1,49 @@
-"""TimesURL+: the same encoder, given each channel's changes too, and read out more fully."""
+"""TimesURL+: a contrastive encoder that is read out more fully, and a predictive one for long series."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import reduce
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import torch
+from sklearn.utils import check_scalar
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from timesurl.errors import InputError, unknown
+from timesurl.model.arrays import carry_forward
 from timesurl.model.base import STEPS_PER_BATCH
 from timesurl.model.contrastive import ContrastiveEncoder
-from timesurl.model.hardware import seeded
+from timesurl.model.dilated import check_context
+from timesurl.model.hardware import seeded, training_dtype
 from timesurl.model.objective import Recipe
 from timesurl.model.trainer import Curves
 from timesurl.model.windows import Windows
+from timesurl.plus.hidden_cells import WIDTH
+from timesurl.plus.long_series import BOTH, HIDDEN_CELLS, NEXT_STEPS, OBJECTIVES, PARTS, LongSeriesEncoder
 from timesurl.plus.network import PooledEncoder
+from timesurl.plus.next_steps import AHEAD
+from timesurl.plus.parts import Training, change_scale, changes
 from timesurl.plus.summary import WIDTHS
 
 PROJECTION_SERIES = 1000
 THRESHOLD_SERIES = 32
+CONTRAST = "contrast"
+STATISTICS = ("max", "min", "mean", "deviation", "above", "tails", "variation")
 
 
 class TimesURLPlus(ContrastiveEncoder):
-    """TimesURL's interface, with a recipe that scores higher at the same training cost.
+    """TimesURL's interface, with recipes that score higher.
 
     Parameters
     ----------
+    objective : "contrast" suits whole series that are to be classified. For long series, "hidden-cells"
+        learns to impute, "next-steps" learns to forecast and to detect, and "both" serves all three.
+    without : parts of those objectives' recipe to leave out: mixing, gains, signs, muon or season.
+
+    These seven shape the "contrast" encoder:
+
     differences : whether each channel's first difference is an extra input.
     inner_blocks : how many of the first blocks are pooled beside the output.
     statistics : the ways in which each feature is pooled over a series.
@@ -34,9 +51,12 @@ class TimesURLPlus(ContrastiveEncoder):
     squash : whether standardised statistics pass through asinh, which tames their outliers.
     whitening : 0 keeps the principal components' variances, 1 makes them equal.
     offset : the constant last dimension. It widens an RBF kernel whose scale is "scale".
-    residual_readout : the forecasting and imputation read-outs predict the simple control's error, and a
-        point's anomaly score is the error of that forecast. False leaves the paper's probes.
-    seasons : that forecasting read-out also sees the time of day and of year.
+
+    These choose the read-outs:
+
+    residual_readout : forecasting, imputation and anomaly detection use TimesURL+'s own read-outs. False
+        leaves the paper's probes.
+    seasons : the forecasting read-out also sees the time of day and of year.
 
     The others mean what TimesURL's do.
     """
@@ -50,9 +70,11 @@ class TimesURLPlus(ContrastiveEncoder):
         *,
         learning_rate: float = 1e-3,
         max_length: int = 3000,
+        objective: str = CONTRAST,
+        without: Sequence[str] = (),
         differences: bool = True,
         inner_blocks: int = 6,
-        statistics: Sequence[str] = tuple(WIDTHS),
+        statistics: Sequence[str] = STATISTICS,
         segment_weight: float = 0.3,
         squash: bool = True,
         whitening: float = 0.5,
@@ -67,16 +89,64 @@ class TimesURLPlus(ContrastiveEncoder):
         self.n_steps, self.batch_size, self.learning_rate = n_steps, batch_size, learning_rate
         self.max_length, self.differences, self.inner_blocks = max_length, differences, inner_blocks
         self.segment_weight, self.whitening, self.offset = segment_weight, whitening, offset
-        self.statistics, self.squash = statistics, squash
+        self.objective, self.without, self.statistics, self.squash = objective, without, statistics, squash
         self.residual_readout, self.seasons = residual_readout, seasons
         self.crop_sizes, self.precision = crop_sizes, precision
         self.random_state, self.device = random_state, device
 
+    @property
+    def wants_calendar(self) -> bool:
+        return self.objective == CONTRAST
+
+    @property
+    def _n_features_out(self) -> int:  # type: ignore[override]
+        return super()._n_features_out if self.objective == CONTRAST else WIDTH
+
+    def has_learnt(self, objective: str) -> bool:
+        return self.objective in (objective, BOTH) and self.n_steps != 0
+
+    @torch.no_grad()
     def encode_causal(self, X: Any, context: int = 200, mask_last: bool = False) -> np.ndarray:
         """(series, time, features), where step t sees only steps t - context .. t."""
+        if self.objective != CONTRAST:  # each channel is read by itself, and their vectors are averaged
+            check_context(context)
+            network: Any = self.network_
+
+            def vectors(y: Tensor) -> Tensor:
+                return torch.cat([one.vectors for one in network.predictions(y, context, mask_last)])
+
+            sums = [reduce(torch.add, map(vectors, x)) for x in self._channels(X)]
+            return torch.stack(sums).cpu().numpy() / self.n_channels_
         if self.differences and context == 0:
             raise InputError("context must be at least 1: a difference reads the step before")
         return super().encode_causal(X, context - self.differences, mask_last)
+
+    def restore(self, X: Any) -> np.ndarray:
+        """An estimate of every cell, in the units of `X`. It needs the objective "hidden-cells" or "both"."""
+        x, restorer = self._prepare(X), self._learnt(HIDDEN_CELLS).restorer
+        if "signs" in self.without:
+            return self._in_batches(lambda x: restorer(x)[1], x) * self.scale_ + self.mean_
+        return (
+            self._in_batches(lambda x: (restorer(x)[1] - restorer(-x)[1]) / 2, x) * self.scale_ + self.mean_
+        )
+
+    @torch.no_grad()
+    def look_ahead(self, X: Any, horizon: int) -> tuple[np.ndarray, np.ndarray]:
+        """From each step, the next values and the usual size of their errors.
+
+        Both are (series, time, horizon, channels), in the units of `X`. It needs the objective "next-steps"
+        or "both".
+        """
+        channels, network = self._channels(X), self._learnt(NEXT_STEPS)
+        check_scalar(horizon, "horizon", Integral, min_val=1, max_val=AHEAD)
+
+        def ahead(y: Tensor) -> Tensor:
+            parts = [torch.stack(one[1:])[..., :horizon].clone() for one in network.predictions(y)]
+            return torch.cat(parts, dim=1)
+
+        found = torch.stack([torch.stack([ahead(y) for y in x], dim=-1) for x in channels], dim=1)
+        moves, spreads = found.cpu().numpy() * self.scale_
+        return (carry_forward(self._prepare(X)) * self.scale_ + self.mean_)[:, :, None] + moves, spreads
 
     # Each read-out is imported by its hook, so that editing one reruns only its own task.
     def forecasting_readout(self) -> Any:
@@ -85,9 +155,11 @@ class TimesURLPlus(ContrastiveEncoder):
         return ResidualRidge(self.seasons) if self._reads_residuals() else None
 
     def imputation_readout(self) -> Any:
-        from timesurl.plus.imputation import ResidualMLP
+        from timesurl.plus.imputation import OwnEstimates, ResidualMLP
 
-        return ResidualMLP() if self._reads_residuals() else None
+        if not self._reads_residuals():
+            return None
+        return OwnEstimates(self) if self.has_learnt(HIDDEN_CELLS) else ResidualMLP()
 
     def anomaly_readout(self) -> Any:
         from timesurl.plus.anomaly import ForecastError
@@ -98,33 +170,48 @@ class TimesURLPlus(ContrastiveEncoder):
         self._check_switches()  # the read-outs' may have been set since `fit`
         return self.residual_readout
 
+    def _learnt(self, objective: str) -> Any:
+        if not self.has_learnt(objective):
+            raise InputError(f"this model has not learnt that; fit it with objective={objective!r} or 'both'")
+        return self.network_
+
+    def _channels(self, X: Any) -> Tensor:
+        """(series, channels, time), on the network's device."""
+        return torch.from_numpy(self._prepare(X)).mT.to(next(self.network_.parameters()).device)
+
     def _recipe(self) -> Recipe:
         return Recipe(self.crop_sizes)
 
     def _network(self) -> nn.Module:
+        _check_names("objective", [self.objective], (CONTRAST, *OBJECTIVES))
+        _check_names("part", self.without, PARTS)
+        _check_names("statistic", self.statistics, WIDTHS)
+        if self.objective != CONTRAST:
+            return LongSeriesEncoder(self.n_channels_)
         if self.inner_blocks not in range(11):
             raise InputError(f"inner_blocks must be 0 to 10, got {self.inner_blocks!r}")
-        if isinstance(self.statistics, str) or not self.statistics:
-            raise InputError(f"statistics must be a list of names, got {self.statistics!r}")
-        for name in set(self.statistics) - set(WIDTHS):
-            raise InputError(unknown("statistic", name, WIDTHS))
+        if not self.statistics:
+            raise InputError("statistics must be a list of at least one name")
         return PooledEncoder(
             self.n_channels_, self.differences, self.inner_blocks, self.statistics, self.squash
         )
 
     def _inputs(self, x: Tensor) -> Tensor:
-        if not self.differences:
+        if self.objective != CONTRAST or not self.differences:
             return x
         network: Any = self.network_
-        return torch.cat([x, _changes(x) / network.change_scale.to(x.device)], dim=2)
+        return torch.cat([x, changes(x) / network.change_scale.to(x.device)], dim=2)
 
     def _prepare(self, X: Any) -> np.ndarray:
         return self._inputs(torch.from_numpy(super()._prepare(X))).numpy()
 
     def _train(self, x: Tensor) -> Curves:
         network: Any = self.network_
-        scale = _changes(x).square().flatten(0, 1).nanmean(dim=0).sqrt()
-        network.change_scale = torch.where(scale > 1e-6, scale, 1.0)
+        if self.objective != CONTRAST:
+            dtype = training_dtype(self, x.device)
+            training = Training(self._budget(x), self.batch_size, self.learning_rate, dtype, self.without)
+            return network.fit(x, self.objective, training, scaled=self.n_steps is None)
+        network.change_scale = change_scale(x)
         x = self._inputs(x)
         curves = super()._train(x)
         with seeded(self.random_state, x.device):  # so that a trained model and its untrained twin draw alike
@@ -149,10 +236,14 @@ class TimesURLPlus(ContrastiveEncoder):
         network.projection.fit(pooled, importance, self.whitening)
 
     def _embed(self, x: Tensor) -> Tensor:
+        if self.objective != CONTRAST:
+            return super()._embed(x)
         network: Any = self.network_
         return F.pad(network.projection(network.pool(x)), (0, 1), value=self.offset)
 
 
-def _changes(x: Tensor) -> Tensor:
-    """Each step minus the one before. It is missing where either is, and so at the first step."""
-    return torch.diff(x, dim=1, prepend=torch.full_like(x[:, :1], torch.nan))
+def _check_names(kind: str, names: Any, known: Collection[str]) -> None:
+    if not isinstance(names, list | tuple):
+        raise InputError(f"each {kind} must be named in a list, got {names!r}")
+    for name in (name for name in names if name not in known):
+        raise InputError(unknown(kind, str(name), known))

@@ -11,11 +11,12 @@ from timesurl.tasks.interfaces import Steps
 from timesurl.tasks.probes.ridge import fit_ridge
 
 DAILY_HARMONICS = 4
+LEVEL_WEIGHT = 0.2
 YEAR = pd.Timedelta(days=360)
 
 
 class ResidualRidge:
-    """A ridge per target, from a step's vector and the target's recent values to the target's change.
+    """A ridge per target, from a step's vector, recent values and level to the target's change.
 
     With `seasons` it also sees the time of day and, if training covers a year, the day of the year.
     """
@@ -38,7 +39,8 @@ class ResidualRidge:
     def _inputs(self, steps: Steps) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         waves = [_waves(steps.times, self.yearly_)] if self.seasons and steps.times is not None else []
         for channel in range(steps.recent.shape[2]):
-            yield ridge_features(steps.recent[:, :, channel, None], steps.vectors, *waves)
+            features, last = ridge_features(steps.recent[:, :, channel, None], steps.vectors, *waves)
+            yield np.hstack([features, LEVEL_WEIGHT * last]), last
 
 
 def _waves(times: pd.DatetimeIndex, yearly: bool) -> np.ndarray:

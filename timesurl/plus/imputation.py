@@ -1,12 +1,28 @@
-"""TimesURL+'s imputation read-out."""
+"""TimesURL+'s imputation read-outs."""
+
+from typing import Any, Self
 
 import numpy as np
 
 from timesurl.model.arrays import interpolate
+from timesurl.tasks.interfaces import HoledWindows
 from timesurl.tasks.probes.mlp import MLPProbe
 
 NEIGHBOURS = (1, 2, 3, 4, 6, 8, 12)
 MASKED_NEIGHBOURS = 2
+
+
+class OwnEstimates:
+    """For an encoder that has learnt to restore hidden cells, and so needs no further fit."""
+
+    def __init__(self, encoder: Any) -> None:
+        self.encoder = encoder
+
+    def fit(self, train: HoledWindows, valid: HoledWindows, *, seed: int) -> Self:
+        return self
+
+    def predict(self, holed: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        return self.encoder.restore(holed)
 
 
 class ResidualMLP(MLPProbe):

@@ -9,14 +9,14 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score
 
 from timesurl.data.sets import AnomalySet, MonitoredSeries
-from timesurl.errors import InputError, Unsupported
+from timesurl.errors import Unsupported
 from timesurl.tasks.alarms import adjusted_counts, f1_scores, plain_counts, thin_alarms
 from timesurl.tasks.interfaces import Detector, Outcome, StepEncoder, checked, choose_readout, excerpt
 from timesurl.tasks.probes.masking import MaskingProbe
 from timesurl.tasks.views import monitored_view
 
-TRAILING = 21
-FEWEST_TRAINING_POINTS = 2 * TRAILING
+WARM_UP = 21  # the first points have too little before them to be judged
+FEWEST_TRAINING_POINTS = 2 * WARM_UP
 DEVIATIONS = 4
 VUS_BUFFER = 20
 
@@ -41,16 +41,10 @@ def is_direct(method: Any) -> bool:
 
 
 def encoder_scores(encoder: Any, values: np.ndarray, split: int) -> np.ndarray:
-    """Each point's surprise, as its relative excess over the points just before."""
     readout = choose_readout(encoder, "anomaly_readout", MaskingProbe(encoder))
     readout.fit(values[:split].copy())
-    surprise = checked(readout.predict(values.copy()), values.shape, "anomaly_readout().predict")
-    if (surprise < 0).any():
-        raise InputError("the method's `anomaly_readout().predict` returned a negative surprise")
-    usual = np.convolve(surprise[:-1], np.full(TRAILING, 1 / TRAILING), mode="valid")
-    return np.concatenate(
-        [np.full(TRAILING, np.nan), (surprise[TRAILING:] - usual) / np.maximum(usual, 1e-12)]
-    )
+    scores = checked(readout.predict(values.copy()), values.shape, "anomaly_readout().predict")
+    return np.concatenate([np.full(WARM_UP, np.nan), scores[WARM_UP:]])
 
 
 def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = False) -> Detection:

@@ -36,7 +36,7 @@ def predictors(method: Any, view: SeriesView, horizons: Sequence[int]) -> Iterat
     """Fit a forecaster, or a read-out of a pretrained encoder's vectors, for each horizon in turn."""
     if is_direct(method):
         return (_direct(clone(method, safe=False), view, horizon) for horizon in horizons)
-    vectors = causal_vectors(method, view.values)
+    vectors = causal_vectors(method, view.shown_to(method))
     vectors.flags.writeable = False  # every horizon reads them
     return (_read_out(method, vectors, view, horizon) for horizon in horizons)
 

@@ -1,7 +1,8 @@
 """What a method must offer to take part in a task, and what an evaluation returns.
 
 Methods are scikit-learn estimators. Arrays hold NaN for missing values, and are standardised with
-training statistics unless the class sets `wants_raw_values = True`.
+training statistics unless the class sets `wants_raw_values = True`. In forecasting, an encoder is given
+the calendar as further channels, unless it sets `wants_calendar = False`.
 
 A read-out turns an encoder's vectors into a task's answers. The paper's probes are the default ones. An
 encoder brings its own with a method `<protocol>_readout()`, such as `forecasting_readout()`, which returns
@@ -146,10 +147,10 @@ class AnomalyReadout(Protocol):
         """Learn from the training span, (time,)."""
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """How surprising each point is, from 0 up, judged from itself and earlier points only.
+        """A score for each point, from itself and earlier points only. Higher is more unusual.
 
-        `x` is the whole series, training span first. The protocol scores each point by its surprise's
-        excess over the points just before it.
+        `x` is the whole series, training span first. The protocol alarms above the mean plus four
+        deviations of the training span's scores.
         """
 
 

@@ -38,6 +38,9 @@ class SeriesView:
     def targets(self) -> np.ndarray:
         return self.values[:, : self.n_targets]
 
+    def shown_to(self, encoder: Any) -> np.ndarray:
+        return self.values if getattr(encoder, "wants_calendar", True) else self.targets
+
     def for_validation(self) -> "SeriesView":
         """Drop the test span, and score the validation span in its place."""
         return replace(self, values=self.values[: self.valid.stop], test=self.valid)
@@ -92,4 +95,4 @@ def pretraining_input(
         views = (monitored_view(series, validation) for series in data.series)
         return as_series([values[:split] for values, split in views]).astype(np.float32)
     series = forecasting_view(data, multivariate) if view == "forecasting" else imputation_view(data)
-    return series.values[None, series.train].copy()
+    return series.shown_to(method)[None, series.train].copy()

@@ -6,9 +6,14 @@ import numpy as np
 
 from timesurl.tasks.causal import causal_chunks
 
+TRAILING = 21
+
 
 class MaskingProbe:
-    """The L1 distance between a point's vector and its vector with that point masked."""
+    """The L1 distance between a point's vector and its vector with that point masked.
+
+    A point's score is the relative excess of that distance over its mean on the points just before.
+    """
 
     def __init__(self, encoder: Any) -> None:
         self.encoder = encoder
@@ -22,4 +27,8 @@ class MaskingProbe:
             causal_chunks(self.encoder, x[:, None], mask_last=True),
             strict=True,
         )
-        return np.concatenate([np.abs(seen - masked).sum(axis=1, dtype=np.float64) for seen, masked in pairs])
+        moved = np.concatenate(
+            [np.abs(seen - masked).sum(axis=1, dtype=np.float64) for seen, masked in pairs]
+        )
+        usual = np.convolve(moved[:-1], np.full(TRAILING, 1 / TRAILING), mode="valid")
+        return np.concatenate([np.zeros(TRAILING), (moved[TRAILING:] - usual) / np.maximum(usual, 1e-12)])

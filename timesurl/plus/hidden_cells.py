@@ -1,0 +1,71 @@
+"""TimesURL+'s network that restores hidden cells, from the steps on both sides and the other channels."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from timesurl.model.convolutions import dilated_rows, residual_blocks
+from timesurl.model.trainer import Curves
+from timesurl.model.windows import Windows
+from timesurl.plus.parts import Training, augmented, change_scale, changes, fit_network, interpolated
+
+WINDOW, WIDTH = 96, 64
+DILATIONS = (1, 2, 4, 8, 16, 32)
+SHORTEST_SEASON, LEAST_CORRELATION = 7, 0.1
+HIDDEN_SHARES = (0.1, 0.55)
+HUBER = 0.3
+
+
+class CellRestorer(nn.Module):
+    """It reads which cells are missing and how the interpolated window changes, but never its level."""
+
+    change_scale: Tensor
+    dilations: Tensor
+
+    def __init__(self, n_channels: int) -> None:
+        super().__init__()
+        self.register_buffer("change_scale", torch.ones(n_channels))
+        self.register_buffer("dilations", torch.tensor(DILATIONS, dtype=torch.int32))
+        self.input, bound = nn.Linear(2 * n_channels, WIDTH), (3 * WIDTH) ** -0.5
+        self.weight = nn.Parameter(torch.empty(2 * len(DILATIONS), 3, WIDTH, WIDTH).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.zeros(2 * len(DILATIONS), WIDTH))
+        self.head = nn.Parameter(torch.zeros(WIDTH, n_channels))
+
+    def forward(self, x: Tensor, dtype: torch.dtype = torch.float32) -> tuple[Tensor, Tensor]:
+        """(series, time, channels) -> each step's vector, and an estimate of each cell."""
+        filled = interpolated(x)
+        inputs = torch.cat([x.isnan(), changes(filled).nan_to_num(0.0) / self.change_scale], dim=2)
+        rows = F.pad(self.input(inputs).flatten(0, 1).to(dtype), (0, 0, 0, 1))
+        neighbours = dilated_rows([(len(x), x.shape[1])], self.dilations)
+        vectors = (
+            residual_blocks(rows, self.weight, self.bias, neighbours)[:-1].float().unflatten(0, x.shape[:2])
+        )
+        return vectors, filled + vectors @ self.head * self.change_scale
+
+    def fit(self, x: Tensor, training: Training) -> Curves:
+        self.change_scale = change_scale(x)
+        if "season" not in training.without and (period := season(x)):
+            self.dilations = self.dilations.new_tensor([1, 2, 4, period // 2, period, 1])
+        windows = Windows(x, WINDOW, 2 * training.batch_size)
+
+        def loss(step: int) -> Tensor:
+            truth = augmented(windows(step), training.without)
+            hidden = torch.rand_like(truth) < truth.new_empty(len(truth), 1, 1).uniform_(*HIDDEN_SHARES)
+            _, estimates = self(truth.masked_fill(hidden, torch.nan), training.dtype)
+            errors = F.huber_loss(estimates, truth.nan_to_num(0.0), reduction="none", delta=HUBER)
+            scored = hidden & ~truth.isnan()
+            return (errors * scored).sum() / scored.sum().clamp(min=1)
+
+        return fit_network(self, loss, training, rate=3)
+
+
+def season(x: Tensor) -> int:
+    """The lag, up to half a window, at which the changes repeat most clearly; 0 if they do at none."""
+    steps = (changes(x) / change_scale(x)).nan_to_num(0.0)
+    length = 2 * max(x.shape[1], WINDOW)
+    products = torch.fft.irfft(torch.fft.rfft(steps, length, dim=1).abs().square().sum(dim=(0, 2)))
+    lags = torch.arange(SHORTEST_SEASON, WINDOW // 2 + 1, device=x.device)
+    # A smooth series is like itself at every short lag, so a lag counts by its lead over half of it.
+    lead = products[lags] - products[lags // 2].clamp(min=0)
+    first = lags[lead >= 0.9 * lead.max()][:1]  # not a multiple of the period
+    return int(first) if lead.max() > LEAST_CORRELATION * products[0] else 0
