@@ -61,9 +61,11 @@ timesurl-plus:
       sample: min(series * ceil(length / window), 1000) * window
       long: task in ('imputation', 'forecasting', 'anomaly')
       values: series * length * (targets if task == 'forecasting' else channels)
-    steps: (200 if values <= 100000 else 600) * (15 if task == 'imputation' else 10 if long else 1)
+    steps: >-
+      min(max(values // 20, 200), 3000) if task in ('forecasting', 'anomaly')
+      else (200 if values <= 100000 else 600) * (15 if long else 1)
     step: >-
-      0.0018 * batch_size + 2e-05 * channels * batch_size if task == 'imputation' else 0.0014 * batch_size if long
+      0.0018 * batch_size + 2e-05 * channels * batch_size if task == 'imputation' else 0.001 * batch_size if long
       else 0.013 + 1.9e-05 * rows + 2.1e-08 * rows * window + 2e-08 * rows * channels
     fixed: 0.5 + 1.5e-05 * sample * (not long) + 4e-08 * values
     score: 1.4e-05 * encoded * (targets if task == 'forecasting' else 1) + 2e-08 * points * channels

@@ -11,11 +11,12 @@ from baselines import forecaster
 from tests.baselines.pretend_cuda import DeviceError, pretend_cuda
 from tests.baselines.test_contract import NAMES as ALL_NAMES
 from tests.baselines.test_contract import create
+from timesurl import TimesURLPlus
 from timesurl.model import losses, trainer
 from timesurl.snapshots import resumable
 from timesurl.tasks.causal import causal_chunks, past_windows
 
-NAMES = [name for name in ALL_NAMES if "device" in create(name).get_params()]
+NAMES = [name for name in ALL_NAMES if "device" in create(name).get_params()] + ["both"]
 
 SERIES = np.random.default_rng(0).normal(size=(600, 3)).astype(np.float32)
 SERIES[[5, 6, 70], :2] = np.nan
@@ -28,7 +29,8 @@ class Cut(Exception):
 
 
 def fit(name):
-    model = create(name).set_params(device="cuda")
+    model = TimesURLPlus(2, objective=name) if name == "both" else create(name)
+    model.set_params(device="cuda")
     if name == "cost":  # its weights grow with the length, its work with the kernels
         model.set_params(batch_size=4, max_length=12, n_kernels=3)
     if hasattr(model, "transform"):
@@ -46,6 +48,8 @@ def outputs(model):
     found = [model.transform(COLLECTION)]
     if hasattr(model, "encode"):
         found += [model.encode(COLLECTION), *causal_chunks(model, SERIES[:8], mask_last=True)]
+    if getattr(model, "objective", "") == "both":
+        found += [model.restore(COLLECTION), *model.look_ahead(COLLECTION, 2)]
     if hasattr(model, "impute"):
         found.append(model.impute(COLLECTION))
     return found

@@ -93,7 +93,7 @@ def test_an_edited_loss_reruns_just_the_methods_that_use_it(checkout):
 
 
 def test_an_edited_readout_reruns_its_own_task_and_trains_nothing(checkout):
-    edit("timesurl/plus/anomaly.py", "ERROR_FLOOR = 0.1", "ERROR_FLOOR = 0.2")
+    edit("timesurl/plus/anomaly.py", "LEADS = 16", "LEADS = 8")
     assert checkout() == [set(), {"timesurl-plus anomaly"}]
 
 

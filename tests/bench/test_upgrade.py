@@ -24,11 +24,11 @@ SUITE = f"""
 methods:
   toy: {{class: toys.Toy}}
   timesurl: {{params: {{n_steps: 2}}}}
-  timesurl-plus: {{params: {{n_steps: 2, seasons: false}}}}
+  ts2vec: {{params: {{n_steps: 2}}}}
 datasets: {DATASETS}
-classification: {{datasets: [a], methods: [toy, timesurl, timesurl-plus]}}
+classification: {{datasets: [a], methods: [toy, timesurl, ts2vec]}}
 transfer: {{sources: [a], targets: [b], methods: [toy]}}
-forecasting: {{datasets: [Daphnet], methods: [timesurl-plus, linear, last-value], horizons: [4, 8]}}
+forecasting: {{datasets: [Daphnet], methods: [timesurl, linear, last-value], horizons: [4, 8]}}
 imputation: {{datasets: [Daphnet], methods: [interpolation]}}
 """
 RELEASED_RUN = """

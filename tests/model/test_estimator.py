@@ -173,9 +173,9 @@ def test_damaged_and_foreign_checkpoints_are_refused(model, tmp_path):
     for damaged, message in (
         (content[:-9], "cannot be read"),
         (content[:-1] + bytes([content[-1] ^ 1]), "damaged"),
-        (content.replace(b'"format_version":"1"', b'"format_version":"9"'), "newer release"),
-        (content.replace(b'"format_version":"1"', b'"format_version":"0"'), "unknown checkpoint format '0'"),
-        (content.replace(b'"format_version":"1"', b'"format_version":"x"'), "unknown checkpoint format 'x'"),
+        (content.replace(b'"format_version":"2"', b'"format_version":"9"'), "newer release"),
+        (content.replace(b'"format_version":"2"', b'"format_version":"0"'), "unknown checkpoint format '0'"),
+        (content.replace(b'"format_version":"2"', b'"format_version":"x"'), "unknown checkpoint format 'x'"),
     ):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=message):

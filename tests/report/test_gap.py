@@ -1,5 +1,7 @@
 """Variants, oracles and pretrained models in the tables."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.report.synthetic import grid, reported, suite
@@ -35,6 +37,16 @@ def test_the_share_of_the_gap_is_over_the_sets_that_all_finished():
     gap = reported("TimesURL", ["Beef", "Coffee"]) - 0.55
     assert (base[3].value, published[4].value) == pytest.approx((0.55, gap))
     assert (tuned[-1], oracle[-1]) == (f"{5 / gap:.0f} %", f"{20 / gap:.0f} %")
+
+
+def test_an_oracle_is_in_no_figure(tmp_path):
+    cells = [replace(cell, seconds=5.0) for cell in grid(SCORES)]
+    build(suite(cells), tmp_path / "with")
+    build(suite([cell for cell in cells if "oracle" not in cell.method]), tmp_path / "without")
+    drawn = [
+        {one.name: one.read_bytes() for one in folder.glob("figures/*.png")} for folder in tmp_path.iterdir()
+    ]
+    assert "accuracy-time.png" in drawn[0] and drawn[0] == drawn[1]
 
 
 def test_a_suite_of_only_an_oracle_has_a_report(tmp_path):

@@ -61,6 +61,11 @@ def contents(value):
     return [contents(part) for part in value] if isinstance(value, tuple) else np.array(value)
 
 
+class Predictive(TimesURLPlus):
+    def __init__(self, objective="both", **params):
+        super().__init__(objective=objective, **params)
+
+
 DIRECT = {
     "classification": DummyClassifier,
     "forecasting": LastValue,
@@ -70,7 +75,7 @@ DIRECT = {
 LEAK_CASES = [
     pytest.param(task, cls, options, id="-".join([task.name, cls.__name__, *options]))
     for task in {task.protocol: task for task in reversed(TASKS.values())}.values()
-    for cls in filter(None, [TimesURL, TimesURLPlus, DIRECT.get(task.protocol)])
+    for cls in filter(None, [TimesURL, TimesURLPlus, Predictive, DIRECT.get(task.protocol)])
     for options in [{}, *({name: True} for name, option in task.options.items() if option.changes_view)]
 ]
 
@@ -109,7 +114,7 @@ def test_no_fit_is_handed_anything_of_the_test_data(task, cls, options, monkeypa
     assert outcomes[0] != outcomes[1]
 
 
-@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus, Linear(), LastValue()])
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus, Predictive, Linear(), LastValue()])
 def test_a_forecast_ignores_later_steps(method):
     forecasts = []
     for data in (LONG, changed_from(LONG, 601), changed_from(LONG, 560)):
@@ -153,7 +158,7 @@ def test_validation_scores_read_no_test_data():
     np.testing.assert_equal(vars(found[0]), vars(found[1]))
 
 
-@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus])
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus, Predictive])
 def test_the_imputation_probe_learns_without_the_test_span(method):
     def hider(windows, generator):
         return imputation.hide(windows, generator, 0.25)
@@ -178,7 +183,7 @@ def test_imputation_scores_the_same_hidden_observed_cells_for_every_seed():
     assert imputation.evaluate(Interpolation(), LONG, 0) == imputation.evaluate(Interpolation(), LONG, 1)
 
 
-@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus])
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus, Predictive])
 def test_anomaly_scores_and_threshold_ignore_later_steps(method):
     found = []
     for series in (MONITORED, changed_from(MONITORED, 501), changed_from(MONITORED, 350)):
@@ -190,17 +195,18 @@ def test_anomaly_scores_and_threshold_ignore_later_steps(method):
     assert found[0].scores[151] != found[1].scores[151]
 
 
-@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus])
+@pytest.mark.parametrize("method", [TimesURL, TimesURLPlus, Predictive])
 def test_an_encoder_finds_plain_spikes(method):
     data = AnomalySet("set", (MONITORED,), 7)
     metrics = anomaly.evaluate(pretrained("anomaly", data, method), data, 0).metrics[""]
     assert metrics["recall_adjusted"] == metrics["auc_pr"] == 1
 
 
+@pytest.mark.parametrize("method", [TimesURLPlus, Predictive])
 @pytest.mark.parametrize("blips", [[], [100, 240, 520]])
-def test_forecast_errors_find_spikes_in_a_flat_series(blips):
+def test_forecast_errors_find_spikes_in_a_flat_series(blips, method):
     series = replace(MONITORED, values=0.1 * np.isin(STEPS, blips) + 15 * SPIKES)
-    found = anomaly.detect(pretrained("anomaly", AnomalySet("set", (series,), 7), TimesURLPlus), series, 7)
+    found = anomaly.detect(pretrained("anomaly", AnomalySet("set", (series,), 7), method), series, 7)
     assert found.alarms[SPIKES[found.span]].all() and not found.alarms[:100].any()
 
 

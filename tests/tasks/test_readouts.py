@@ -14,6 +14,7 @@ from timesurl import TimesURL, TimesURLPlus
 from timesurl.errors import InputError
 from timesurl.model.arrays import interpolate
 from timesurl.tasks import anomaly, classification, forecasting, imputation
+from timesurl.tasks.probes.masking import TRAILING
 from timesurl.tasks.table import TASKS
 from timesurl.tasks.views import monitored_view
 
@@ -89,10 +90,18 @@ def test_a_readout_is_scored_like_the_direct_method_that_it_imitates():
     )
 
 
-def test_a_surprise_is_scored_by_its_excess_over_the_points_before():
+def test_a_readouts_scores_are_the_detectors():
     found = anomaly.detect(Unchanged(anomaly_readout=Answering(np.abs)), MONITORED, 7)
-    surprise = np.abs(monitored_view(MONITORED)[0])
-    expected = [surprise[t] / surprise[t - anomaly.TRAILING : t].mean() - 1 for t in range(350, 700)]
+    scores = np.abs(monitored_view(MONITORED)[0])
+    np.testing.assert_allclose(found.scores, scores[350:])
+    early = scores[anomaly.WARM_UP : 350]
+    assert found.threshold == pytest.approx(early.mean() + 4 * early.std())
+
+
+def test_the_probe_scores_a_point_by_its_excess_over_the_points_before():
+    found = anomaly.detect(Unchanged(), MONITORED, 7)
+    moved = np.abs(monitored_view(MONITORED)[0])
+    expected = [moved[t] / moved[t - TRAILING : t].mean() - 1 for t in range(350, 700)]
     np.testing.assert_allclose(found.scores, expected, atol=1e-5)
     assert found.alarms[SPIKES[350:]].all()
 
@@ -102,7 +111,6 @@ def test_a_surprise_is_scored_by_its_excess_over_the_points_before():
     [
         (Answering, "must return None, or an object"),
         (np.abs, "must return None, or an object"),
-        (Answering(lambda x: x), "negative"),
         (Answering(lambda x: np.abs(x)[350:]), r"anomaly_readout\(\).predict` returned shape"),
     ],
 )

@@ -17,10 +17,11 @@ from timesurl.tasks.views import pretraining_input
 KEPT = 8  # numbers of each array
 # float32, because bfloat16 rounds differently on each kind of processor.
 SMALL = {"n_steps": 3, "precision": "float32", "random_state": 0, "device": "cpu"}
-SMALL_BY_CLASS: dict[str, dict[str, Any]] = {
-    "CoST": {"batch_size": 8, "max_length": 24},
-    "Informer": {"lengths": {4: [24, 12]}, "batch_size": 4},
-    "LogTrans": {"lookback": 24},
+SMALL_BY_CLASS: dict[str, list[dict[str, Any]]] = {
+    "CoST": [{"batch_size": 8, "max_length": 24}],
+    "Informer": [{"lengths": {4: [24, 12]}, "batch_size": 4}],
+    "LogTrans": [{"lookback": 24}],
+    "TimesURLPlus": [{}, {"objective": "both"}, {"objective": "both", "n_steps": 0}],
 }
 
 
@@ -45,9 +46,10 @@ def outputs(piece: str) -> list[float]:
     if path == VIEWS:
         arrays = [pretraining_input(task.view, _data(task), Projection()) for task in _one_per_view()]
     elif tasks:
-        arrays = _scores(tasks[0], _create(path) if hook else Projection())
+        encoders = _variants(path) if hook else [Projection()]
+        arrays = [array for encoder in encoders for array in _scores(tasks[0], encoder)]
     else:
-        arrays = _calls(_create(path))
+        arrays = [array for method in _variants(path) for array in _calls(method)]
     # Sizes, since the sign of a principal component is arbitrary.
     return [float(f"{abs(value):.6g}") for array in arrays for value in _spread(np.nan_to_num(array).ravel())]
 
@@ -68,9 +70,9 @@ def _one_per_view() -> list[Task]:
     return [task for task in TASKS.values() if task.name == task.view]
 
 
-def _create(path: str) -> Any:
+def _variants(path: str) -> list[Any]:
     cls = method_class(path)
-    return call_with(cls, params=SMALL_BY_CLASS.get(cls.__name__, {}), **SMALL)
+    return [call_with(cls, params=params, **SMALL) for params in SMALL_BY_CLASS.get(cls.__name__, [{}])]
 
 
 def _series(count: int, length: int, channels: int) -> np.ndarray:

@@ -6,13 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from timesurl.plus.features import ridge_features
+from timesurl.tasks.alarms import DEVIATIONS
 from timesurl.tasks.causal import CONTEXT, causal_chunks, past_windows
 from timesurl.tasks.probes.ridge import fit_ridge
 
 MOST_RIDGE_POINTS = 50_000
 LEADS = 16
+AGREEING = 3  # forecasts that must miss a point, since those made from a spike miss sound ones
 SPREAD_POWER = 0.7  # below 1, since the network's spread is itself uncertain
-FADING, FADED = 0.7, 20  # what is left of a score after one step, and the steps after which nothing is
+FADING, FADED = 0.85, 20  # what is left of a score after one step, and the steps after which nothing is
 
 
 class ForecastError:
@@ -39,16 +41,17 @@ class ForecastError:
         else:
             changes = np.concatenate([self.ridge_(rows)[..., 0] for rows in self._features(x[:, None])])
             forecasts, spreads = x[:, None] + changes, np.ones_like(changes)
-        surprise = np.zeros(len(x))
-        for lead in range(1, self.leads_ + 1):
-            errors = (
-                np.abs(x[lead:] - forecasts[:-lead, lead - 1]) / spreads[:-lead, lead - 1] ** SPREAD_POWER
-            )
-            usual = errors[: self.train_end_ - lead].mean() + 1e-6
-            surprise[lead:] = np.maximum(surprise[lead:], errors / usual)
-        scores = surprise.copy()
+        errors = np.zeros((len(x), self.leads_), np.float32)
+        for lead, column in enumerate(errors.T, 1):
+            column[lead:] = np.abs(x[lead:] - forecasts[:-lead, lead - 1])
+            column[lead:] /= spreads[:-lead, lead - 1] ** SPREAD_POWER
+            column /= column[lead : self.train_end_].mean() + 1e-6
+        scores = np.sort(errors, axis=1)[:, -AGREEING].astype(float)
+        # Faults last, so a score fades slowly. What is left of it is too little for an alarm.
+        early = scores[: self.train_end_]
+        remembered = scores.clip(max=early.mean() + DEVIATIONS * early.std())
         for age in range(1, FADED):
-            scores[age:] = np.maximum(scores[age:], FADING**age * surprise[:-age])
+            scores[age:] = np.maximum(scores[age:], FADING**age * remembered[:-age])
         return scores
 
     def _features(self, values: np.ndarray) -> Iterator[np.ndarray]:

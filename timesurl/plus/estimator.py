@@ -210,7 +210,7 @@ class TimesURLPlus(ContrastiveEncoder):
         if self.objective != CONTRAST:
             dtype = training_dtype(self, x.device)
             training = Training(self._budget(x), self.batch_size, self.learning_rate, dtype, self.without)
-            return network.fit(x, self.objective, training, scaled=self.n_steps is None)
+            return network.fit(x, self.objective, training, own_budgets=self.n_steps is None)
         network.change_scale = change_scale(x)
         x = self._inputs(x)
         curves = super()._train(x)

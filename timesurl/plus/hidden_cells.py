@@ -4,16 +4,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from timesurl.model.base import default_steps
 from timesurl.model.convolutions import dilated_rows, residual_blocks
-from timesurl.model.trainer import Curves
+from timesurl.model.trainer import Curves, train
 from timesurl.model.windows import Windows
-from timesurl.plus.parts import Training, augmented, change_scale, changes, fit_network, interpolated
+from timesurl.plus.muon import Muon
+from timesurl.plus.parts import DECAY, Training, augmented, change_scale, changes, interpolated
 
 WINDOW, WIDTH = 96, 64
 DILATIONS = (1, 2, 4, 8, 16, 32)
 SHORTEST_SEASON, LEAST_CORRELATION = 7, 0.1
 HIDDEN_SHARES = (0.1, 0.55)
 HUBER = 0.3
+BUDGET = 15  # times TimesURL's steps, which are far dearer
+ADAM_RATE, MUON_RATE = 3, 10  # times the learning rate
 
 
 class CellRestorer(nn.Module):
@@ -42,21 +46,40 @@ class CellRestorer(nn.Module):
         )
         return vectors, filled + vectors @ self.head * self.change_scale
 
+    @staticmethod
+    def budget(x: Tensor) -> int:
+        return BUDGET * default_steps(x)
+
     def fit(self, x: Tensor, training: Training) -> Curves:
         self.change_scale = change_scale(x)
         if "season" not in training.without and (period := season(x)):
             self.dilations = self.dilations.new_tensor([1, 2, 4, period // 2, period, 1])
         windows = Windows(x, WINDOW, 2 * training.batch_size)
 
-        def loss(step: int) -> Tensor:
+        def losses(step: int) -> dict[str, Tensor]:
             truth = augmented(windows(step), training.without)
+            if "mixing" not in training.without:
+                angle = truth.new_empty(len(truth), 1, 1).uniform_(0, torch.pi / 4)
+                truth = truth * angle.cos() + truth.roll(1, dims=0) * angle.sin()
             hidden = torch.rand_like(truth) < truth.new_empty(len(truth), 1, 1).uniform_(*HIDDEN_SHARES)
             _, estimates = self(truth.masked_fill(hidden, torch.nan), training.dtype)
             errors = F.huber_loss(estimates, truth.nan_to_num(0.0), reduction="none", delta=HUBER)
             scored = hidden & ~truth.isnan()
-            return (errors * scored).sum() / scored.sum().clamp(min=1)
+            return {"loss": (errors * scored).sum() / scored.sum().clamp(min=1)}
 
-        return fit_network(self, loss, training, rate=3)
+        stacks: list[Tensor] = [] if "muon" in training.without else [self.weight]
+        others = [one for one in self.parameters() if not stacks or one is not self.weight]
+        adam = torch.optim.AdamW(others, ADAM_RATE * training.learning_rate, weight_decay=DECAY, fused=True)
+        muon = Muon(stacks, DECAY, training.dtype)
+        return train(
+            self,
+            losses,
+            adam,
+            training.n_steps,
+            rate=training.rate,
+            after_step=lambda step: muon.move(MUON_RATE * training.learning_rate * training.rate(step)),
+            other_optimizers=[muon],
+        )
 
 
 def season(x: Tensor) -> int:
@@ -67,5 +90,7 @@ def season(x: Tensor) -> int:
     lags = torch.arange(SHORTEST_SEASON, WINDOW // 2 + 1, device=x.device)
     # A smooth series is like itself at every short lag, so a lag counts by its lead over half of it.
     lead = products[lags] - products[lags // 2].clamp(min=0)
-    first = lags[lead >= 0.9 * lead.max()][:1]  # not a multiple of the period
-    return int(first) if lead.max() > LEAST_CORRELATION * products[0] else 0
+    if not lead.max() > LEAST_CORRELATION * products[0]:
+        return 0
+    first = lags[lead >= 0.9 * lead.max()][0]  # the period's own peak comes before its multiples'
+    return int(lags[lead.masked_fill(lags > 1.5 * first, 0).argmax()])

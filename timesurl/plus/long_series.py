@@ -17,7 +17,6 @@ from timesurl.plus.parts import Training
 
 HIDDEN_CELLS, NEXT_STEPS, BOTH = OBJECTIVES = ("hidden-cells", "next-steps", "both")
 PARTS = ("mixing", "gains", "signs", "muon", "season")
-STEPS = {HIDDEN_CELLS: 15, NEXT_STEPS: 10}  # times TimesURL's budget; these steps are far cheaper
 
 
 class LongSeriesEncoder(nn.Module):
@@ -29,12 +28,12 @@ class LongSeriesEncoder(nn.Module):
         """(series, time, channels) -> (series, time, features), from the steps on both sides."""
         return self.restorer(x)[0]
 
-    def fit(self, x: Tensor, objective: str, training: Training, scaled: bool) -> Curves:
+    def fit(self, x: Tensor, objective: str, training: Training, own_budgets: bool) -> Curves:
         """Each network has its own seed, so it learns the same whether or not the other one learns."""
         curves: Curves = {}
         networks: dict[str, Any] = {HIDDEN_CELLS: self.restorer, NEXT_STEPS: self.predictor}
         for (name, network), seed in zip(networks.items(), torch.randint(2**31, (2,)).tolist(), strict=True):
-            n_steps = training.n_steps * (STEPS[name] if scaled else 1) * (objective in (name, BOTH))
+            n_steps = (network.budget(x) if own_budgets else training.n_steps) * (objective in (name, BOTH))
             with seeded(seed, x.device):
                 found = network.fit(x, replace(training, n_steps=n_steps))
             curves |= {name.replace("-", "_"): curve for curve in found.values()}

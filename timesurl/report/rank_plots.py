@@ -125,7 +125,7 @@ def pairwise(scores: Scores) -> list[Plot]:
 def accuracy_against_time(scores: Scores) -> list[Plot]:
     times: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for cell in scores.cells:
-        if cell.status == "done" and cell.seconds > 0:
+        if cell.status == "done" and cell.seconds > 0 and cell.method in scores.methods:
             times[cell.method][cell.dataset].append(cell.seconds)
     planned = scores.units(scores.datasets)
     block = compare(scores, WHOLE, planned, list(times))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+DEVIATIONS = 4  # above their mean, of the training scores: the default threshold
 Counts = tuple[int, int, int]  # true positives, false positives, false negatives
 
 

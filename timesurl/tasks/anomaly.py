@@ -10,14 +10,13 @@ from sklearn.metrics import average_precision_score
 
 from timesurl.data.sets import AnomalySet, MonitoredSeries
 from timesurl.errors import Unsupported
-from timesurl.tasks.alarms import adjusted_counts, f1_scores, plain_counts, thin_alarms
+from timesurl.tasks.alarms import DEVIATIONS, adjusted_counts, f1_scores, plain_counts, thin_alarms
 from timesurl.tasks.interfaces import Detector, Outcome, StepEncoder, checked, choose_readout, excerpt
 from timesurl.tasks.probes.masking import MaskingProbe
 from timesurl.tasks.views import monitored_view
 
 WARM_UP = 21  # the first points have too little before them to be judged
 FEWEST_TRAINING_POINTS = 2 * WARM_UP
-DEVIATIONS = 4
 VUS_BUFFER = 20
 
 
