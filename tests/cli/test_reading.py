@@ -199,7 +199,7 @@ ADVISED = {
     "every time twice": (FORECAST, table(date=[*DAYS] * 2, x=SHOPS["x"]), [75, 76, 77]),
     "a word for missing": (IMPUTE, table(date=DAYS, x=np.where(X == 9, "Bad", X.astype(str))), X.tolist()),
     "decimal commas alone": (FORECAST, "x\n" + "".join(f"{x},5\n" for x in X), [25.5, 26.5, 27.5]),
-    "spaces": (FORECAST, table(" ", step=X, x=X), [25, 26, 27]),
+    "spaces or thousands": (FORECAST, table(" ", step=X, x=X + 100), [125, 126, 127]),
     "two times": (FORECAST, table(start=DAYS, end=DAYS, x=X), [25, 26, 27]),
     "far horizon": ("forecast --horizon=5 --method=tcn", table(x=X[:10]), [11, 12, 13, 14, 15]),
     "no step": (IMPUTE, table(time=RANDOM, x=7), None),

@@ -72,6 +72,9 @@ def over(times):
         CLEAN.replace("temp\n", "temp\n,l/min,°C\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("temp\n", "temp\n,-,-\n"),
+        CLEAN.replace("temp\n", "temp\nheight,2,10\n"),
+        CLEAN.replace("temp\n", "temp\n#\n" + "# Measured in hall 2, north, upper floor, by hand\n" * 5),
+        CLEAN.replace(",,", ",NaN,").replace(",", "   "),
         "When,,Values\n" + CLEAN,
         re.sub(r"(?m)^(?=2024)", lambda found: f'"{found.start()}",', CLEAN),
         CLEAN.replace("temp", "temp,spare").replace("1200", "1200,"),
@@ -102,13 +105,15 @@ def test_untidy_tables_give_the_clean_result(file, text):
         (over([1, 2, ""]), "line 4: column 'time' is empty"),
         (over([1, 2, 2]), "line 4.*repeated from line 3"),
         (over([1, 2, 3, 10**15]), "line 5.*4 rows would become"),
-        (over([1]), "too short"),
         (CLEAN + "Total,1,2\n", "line 5: 'Total'"),
         (CLEAN.replace("-3,", "broken,"), "line 4: 'broken' in column 'flow'"),
         (CLEAN.replace("-3,", "-inf,"), "line 4.*infinite"),
         (CLEAN.replace("-3,", ""), "line 4: the row has 2 cells"),
         (CLEAN.replace("-3,", "-3,5,"), "line 4: the row has 4 cells"),
-        (CLEAN.replace("temp", "flow"), "2 columns are named 'flow'"),
+        ("date,x,date,y\n2024-01-01,1,2023-05-01,2\n", "2 columns are named 'date'"),
+        ("on,x,on,y\n2024-01-01,1,2023-05-01,2\n2024-01-02,1,2023-05-02,2\n", "'on', 'on.1' may be the time"),
+        ("1 200\n1 350\n2 100\n", "`separator`"),
+        (CLEAN.replace("2024-01-30", "2O24-01-30"), "line 2: '2O24-01-30'"),
         ("time,x,y\n1,1,5 kg\n2,2,6 kg\n", "line 2: '5 kg'"),
         ("time,x\n1,$5\n2,€6\n", "line 3: '€6'"),
         ('time,x\n1,"$1,234"\n2,$6\n', "line 2.*`decimal`"),
@@ -126,6 +131,32 @@ def test_untidy_tables_give_the_clean_result(file, text):
 def test_unclear_tables_name_the_cause(file, text, message):
     with pytest.raises(InputError, match=f"a.csv.*{message}"):
         read_table(file(text))
+
+
+def test_columns_with_one_name_or_none_are_told_apart(file):
+    frame = read_table(file(CLEAN.replace("temp", "flow")))
+    pd.testing.assert_frame_equal(frame, read_table(file(CLEAN)).set_axis(["flow", "flow.1"], axis=1))
+    assert "repeated name, or none, 'flow.1'" in frame.attrs["read"]
+    frame = read_table(file("time,x,y,,\n1,2,3,4,5\n2,3,4,5,6\n"))
+    assert frame.loc[2].to_dict() == {"x": 3, "y": 4, "": 5, "Unnamed.1": 6}
+
+
+def test_one_row_may_continue_a_file_but_is_no_series(file):
+    assert read_table(path := file(over([1]))).x.to_dict() == {1: 0}
+    with pytest.raises(InputError, match=r"a\.csv.*too short"):
+        following(path, 1)
+
+
+def test_an_old_workbook_is_named(file):
+    with pytest.raises(InputError, match=r"a\.xls: \.xls workbooks are not read\. Save the sheet as \.xlsx"):
+        read_table(file("x", "a.xls"))
+
+
+@pytest.mark.parametrize("digits", [2, 4])
+def test_fractions_of_years_under_no_header_are_the_time(file, digits):
+    years = (1990 + (np.arange(30) + 0.5) / 12).round(digits)
+    frame = read_table(file("".join(f"{year} {at % 7:5.1f}\n" for at, year in enumerate(years))))
+    assert frame["1"].to_dict() == dict(zip(years, np.arange(30) % 7, strict=True))
 
 
 def test_options_settle_what_is_ambiguous(file):

@@ -68,6 +68,39 @@ def test_jitter_and_a_late_reading_do_not_hide_opening_hours(file):
     assert read_table(counted(file, times + pd.to_timedelta(late, unit="s"))).index.equals(times)
 
 
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+@pytest.mark.parametrize(
+    "strays",
+    [
+        {"2024-01-03 18:00": "2024-01-03 15:30", "2024-01-16 07:30": "2024-01-16 10:00"},
+        {"2024-01-06 11:00": "2024-01-05 15:30"},
+        {"2024-01-10 12:07": "2024-01-10 12:00", "2024-01-24 15:41": "2024-01-24 15:30"},
+    ],
+)
+def test_a_few_strays_do_not_hide_trading_hours(file, strays, zone):
+    times = slots("2024-01-01", 48 * 33, "30min", lambda t: t.hour.isin(range(10, 16)) & (t.dayofweek < 5))
+    times, extra = times.tz_localize(zone), pd.DatetimeIndex(list(strays), tz=zone)
+    past = times[:-12]
+    path = file(time=past.append(extra), x=[0] * len(past) + [2] * len(extra))
+    placed = read_series(path, Options())
+    frame = placed.frame(slice(None))
+    assert list(frame.index.append(placed.following(slice(None), 12))) == list(times)
+    assert frame.x[frame.x != 0].to_dict() == {pd.Timestamp(time, tz=zone): 1 for time in strays.values()}
+    assert any(f"{len(strays)} row(s)" in note and "moved" in note for note in placed.table.notes)
+
+
+def test_a_usual_hour_that_is_often_absent_is_no_stray(file):
+    times = slots("2024-01-01", 24 * 21, "h", lambda t: t.hour.isin(range(9, 17)))
+    frame = read_table(counted(file, times.delete([3, 3 + 56])))
+    assert frame.index.equals(times) and frame.x.dropna().tolist() == list(range(len(times) - 2))
+
+
+def test_dates_in_a_column_called_label_are_the_time(file):
+    months = pd.date_range("2001", periods=40, freq="MS")
+    frame = read_table(file(Period=months.strftime("M%m"), Label=months.strftime("%Y %b"), x=NOISE))
+    assert frame.x.to_dict() == dict(zip(months, NOISE, strict=True))
+
+
 @pytest.mark.parametrize(
     ("name", "times", "spell"),
     [

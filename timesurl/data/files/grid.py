@@ -13,6 +13,7 @@ from timesurl.errors import InputError
 
 _JITTER = 0.25  # of a step
 _RESTART = 10  # after a gap of more steps than this, a logger may come back at any phase
+_STRAYS = 0.02  # the share of readings that may lie outside a timetable
 _DAY = 86_400 * 10**9
 _UNITS = {"d": _DAY, "h": 3600 * 10**9, "min": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
@@ -57,11 +58,11 @@ def find_grid(table: Table, times: pd.Index, starts: np.ndarray) -> tuple[Any, n
             raise InputError(f"{table.path}: the times have no regular step. Set `step` to {advice!r}.")
         ticks, moved = _snapped(times, usual, float(np.median(gaps)))
         apart = np.diff(ticks)[inner - 1]
-        if hidden and apart.all():
+        if hidden:
             calendar = _calendar(moved, inner, apart * step, apart, uneven=False)
         if calendar or given is not None or uneven:
             step, counts, times = usual, apart, moved
-    step, counts = calendar or (step, counts)
+    step, counts, times = calendar or (step, counts, times)
     strides[inner] = np.minimum(counts, 1e12)  # absurd gaps are refused later, and must not overflow first
     if dated and isinstance(step, int | float):  # whole days keep the hour over summer time
         step = pd.Timedelta(int(step)) if step % _DAY else pd.DateOffset(days=int(step // _DAY))
@@ -92,8 +93,8 @@ def _fixed_step(gaps: np.ndarray) -> tuple[Any, np.ndarray, bool]:
 
 def _calendar(
     times: pd.DatetimeIndex, inner: np.ndarray, gaps: np.ndarray, counts: np.ndarray, uneven: bool
-) -> tuple[Any, np.ndarray] | None:
-    """`counts` are the gaps in fixed steps, and `uneven` says that those do not fit."""
+) -> tuple[Any, np.ndarray, pd.Index] | None:
+    """The step, the gaps in steps, and the times. `counts` are gaps in fixed steps, perhaps `uneven`."""
     local, daily = times.tz_localize(None).as_unit("ns"), gaps.min() >= 0.9 * _DAY
     if daily and (months := np.diff(local.year * 12 + local.month)[inner - 1]).min() > 0:
         count, day = int(np.gcd.reduce(months)), int(np.bincount(local.day).argmax())
@@ -101,26 +102,40 @@ def _calendar(
         anchors = (pd.offsets.MonthEnd, pd.offsets.BusinessMonthEnd, pd.offsets.BusinessMonthBegin)
         for anchor in anchors if late.any() or local.is_month_end.all() else ():
             if all(map(anchor().is_on_offset, local.normalize())):
-                return anchor(count), months // count
+                return anchor(count), months // count, times
         if late.max() <= 3 and np.median(late) == 0:
-            return pd.DateOffset(months=count, day=day), months // count
+            return pd.DateOffset(months=count, day=day), months // count, times
     if daily and (local.dayofweek < 5).all():
         dates = local.to_numpy().astype("M8[D]")
         strides = np.busday_count(dates[inner - 1], dates[inner])
         weekends = (np.diff(local.dayofweek)[inner - 1] < 0).sum()  # one absent weekend may be an outage
         if weekends >= 2 and strides.min() == 1 and np.median(strides) == 1:
-            return pd.offsets.BusinessDay(), strides
+            return pd.offsets.BusinessDay(), strides, times
     absent, monthly = (counts - 1).sum(), gaps.min() > 7 * _DAY
     for unit in "M" if monthly else "WD" if absent >= 4 or uneven else "":
-        phases, seen = np.unique(_split(local, unit, None)[1], return_counts=True)
-        table = Timetable(unit, phases)
-        strides = np.diff(table.positions(local))[inner - 1]
+        phases = pd.Index(_split(local, unit, None)[1])
+        lone = ~phases.duplicated(keep=False)
+        if _STRAYS * len(local) < lone.sum():
+            continue
+        stray = lone & (_is_rare(local.asi8 % _DAY) | (_is_rare(local.dayofweek) & (unit == "W")))
+        table = Timetable(unit, np.unique(phases[~stray]))
+        positions = table.positions(local)  # for a stray, of the next time in the timetable
+        before, after = (table.at(positions[stray] - back) for back in (1, 0))
+        positions[stray] -= local[stray] - before <= after - local[stray]
+        strides = np.diff(positions)[inner - 1]
         # A timetable has come round more than twice, is mostly kept, and explains most of the absent steps.
-        kept = seen.min() > 1 and strides.min() > 0 and len(gaps) >= 0.8 * strides.sum()
-        better = uneven or monthly or (strides - 1).sum() <= 0.3 * absent
-        if kept and better and 1 < len(phases) < local.nunique() / 2 and (gaps != gaps[0]).any():
-            return table, strides
+        kept = strides.min() >= 0 and 0.8 * strides.sum() <= len(gaps) <= (strides > 0).sum() / (1 - _STRAYS)
+        explains = absent >= 4 and (strides - 1).sum() <= 0.3 * absent
+        better = explains or ((uneven or monthly) and not lone.any())
+        if kept and better and 1 < len(table.phases) < local.nunique() / 2 and (gaps != gaps[0]).any():
+            return table, strides, times.where(~stray, localised(table.at(positions), times.tz))
     return None
+
+
+def _is_rare(values: np.ndarray | pd.Index) -> np.ndarray:
+    """Which values come less than a fifth as often as most."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return 5 * counts[codes] < np.median(counts[codes])
 
 
 def _split(local: pd.DatetimeIndex, unit: str, last: int | None) -> tuple[np.ndarray, np.ndarray]:

@@ -134,6 +134,8 @@ def read_any(path: Path, options: Options) -> Collection | Placed:
 def _open(path: Path, options: Options, over_time: bool = False) -> Table | Collection:
     check_file(path)
     if (suffix := path.suffix.lower()) not in _SUFFIXES:
+        if suffix in (".xls", ".xlsb", ".ods"):
+            raise InputError(f"{path}: {suffix} workbooks are not read. Save the sheet as .xlsx or .csv.")
         raise InputError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}. Save it as one.")
     if suffix in (".parquet", ".xlsx"):
         return read_parquet(path, options) if suffix == ".parquet" else read_workbook(path, options)

@@ -48,7 +48,7 @@ def assign(table: Table) -> Roles:
     free = [name for name in table.cells if name not in taken]
 
     def called(names: Sequence[str]) -> list[str]:
-        return [name for name in free if plain(name) in names]
+        return [name for name in free if plain(name) in names and table.kinds[name] != "date"]
 
     ids = ids or _only(table, "id", *(called([name]) for name in _ID_NAMES))
     if label is None:
@@ -109,7 +109,8 @@ def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]
         return True
     # Without a name, the first of a row of numbered steps is no time, and nor is a saved row number.
     wide = not table.separator or (len(numeric) > _FEWEST_STEPS and table.options.layout != "columns")
-    steps = (wide and numbering(numeric[1:])) or (numbering(numeric) and (table.named or (times % 1).any()))
+    fractions = (times % 1).any() and not years
+    steps = (wide and numbering(numeric[1:])) or (numbering(numeric) and (table.named or fractions))
     if times.hasnans or not (named or ((first or unit) and not steps and (years or stamps or not counter))):
         return False
     hinted = named or counter or (first and not table.named) or unit in ("ms", "us", "ns")
@@ -119,7 +120,8 @@ def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]
             return True
         if (gaps < 0).all() and (named or years or stamps or gaps.max() == -1):  # newest first
             gaps = -gaps
-        if len(gaps) > 2 and (gaps > 0).all() and np.isclose(gaps, gaps.min(), 1e-3, 0).mean() >= 0.8:
+        even = np.isclose(gaps, gaps.min(), 1e-3, 0.011 * (years and gaps.min() < 1))  # 1990.04, 1990.13
+        if len(gaps) > 2 and (gaps > 0).all() and even.mean() >= 0.8:
             return True
     return False
 

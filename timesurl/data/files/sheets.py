@@ -3,6 +3,7 @@
 import csv
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -22,7 +23,7 @@ from pyarrow import csv as arrow
 from timesurl.data import limits
 from timesurl.data.files.cells import column_kind, kind, plain
 from timesurl.data.files.options import Options
-from timesurl.data.files.roles import HEADER_WORDS
+from timesurl.data.files.roles import HEADER_WORDS, looks_like_time
 from timesurl.data.files.table import TEXT, Table, listed
 from timesurl.errors import InputError
 
@@ -60,7 +61,7 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
         raise InputError(f"{path}: the file is empty.")
     start = _first_row([row for _, row in head])
     (line, first), below = head[start], [row for _, row in head[start + 1 :][:40]]
-    if options.separator is None and all(len(row) == 1 and " " in row[0] for row in (first, *below)):
+    if mark == " " and not options.separator and all(kind(" ".join(row)) == "number" for row in below):
         raise InputError(f"{path}: set `separator` to 'space' if spaces part the cells, or else to ','.")
     kinds = [column_kind(row[at] for row in below if at < len(row)) for at in range(len(first))]
     named = _is_header(first, below, kinds, options)
@@ -69,17 +70,17 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
         above, names = head[start]
         if re.search(rf'\n"\d+"{re.escape(mark)}', text[: 2**16]):
             names = ["", *names]  # R quotes its row numbers, and gives them no name
-        if len(names) != len(first) or names.count("") != 1:
+        if len(names) != len(first) or not 0 < 2 * names.count("") <= len(names):
             hint = " If the commas are decimal marks, set `decimal` to ','." if len(names) == 1 else ""
             cause = f"line {above} names {_span(head[start][1])} columns, but line {line} has {_span(first)}"
             raise InputError(f"{path}: {cause}. Name every column, or remove the line.{hint}")
         line, first = above, names
     notes = [f"Left out {start} line(s) above the header."] if start else []
-    for at, row in head[start + 1 : start + 4]:
-        if not (named and _is_units(row, kinds)):
+    for at, row in head[start + 1 :]:
+        if not (named and _is_remark(row, kinds, near=at <= head[start][0] + 3)):
             break
         line = at
-        notes.append(f"Left out line {at}, which holds units or further names: {mark.join(row)[:40]!r}.")
+        notes.append(f"Left out line {at}, which holds units or remarks: {mark.join(row)[:40]!r}.")
     if len(first) > 1 and (end := _footer(text, mark)) < len(text):
         notes.append(f"Left out the text below the table, from {text[end:].strip()[:40]!r}.")
         text = text[:end]
@@ -93,7 +94,20 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
     used = [any(column) for _, column in cells.items()]
     header = first if named else [str(at) for at in range(_span(used))]
     kept = [at for at, name in enumerate(header) if name or used[at]]
-    return Table(path, cells[kept].set_axis([header[at] for at in kept], axis=1), options, named, mark, notes)
+    names = _distinct([header[at] for at in kept])
+    if renamed := [name for name in names if name not in header]:
+        notes.append(f"Called columns with a repeated name, or none, {listed(renamed)}.")
+    return Table(path, cells[kept].set_axis(names, axis=1), options, named, mark, notes)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Names as pandas makes them: `x`, `x.1`. A second time or id may mean tables side by side, and stays."""
+    seen, distinct = Counter[str](), []
+    for name in names:
+        role = looks_like_time(name) or plain(name) in HEADER_WORDS or kind(name) in ("number", "date")
+        distinct.append(f"{name or 'Unnamed'}.{seen[name]}" if seen[name] and not role else name)
+        seen[name] += 1
+    return distinct
 
 
 def _separator(text: str, options: Options) -> str:
@@ -101,6 +115,8 @@ def _separator(text: str, options: Options) -> str:
     lines = text[: 2**16].splitlines()
     whole = lines[:-1] if len(text) > 2**16 and len(lines) > 1 else lines
     sample = [line.replace("\0", "") for line in whole[:_HEAD_ROWS] if line]
+    if all(re.fullmatch(r"[^\t;|,]*[^\s;|,] +[^\t;|,]+", line.strip()) for line in sample[-30:]):
+        return " "
     dialect = Detector().detect("\n".join(sample[-30:]), delimiters=list("\t;|,"))
     mark = getattr(dialect, "delimiter", "") or ","
     one_column = mark == options.decimal and mark not in "".join(sample[:1])
@@ -116,11 +132,13 @@ def _first_row(rows: list[list[str]]) -> int:
     return at + 1 if grouping and len(rows) > at + 2 and set(map(kind, rows[at + 1])) == {"word"} else at
 
 
-def _is_units(row: list[str], columns: list[str]) -> bool:
-    """Whether a row with no number or date has text above numbers, or nothing above text or dates."""
+def _is_remark(row: list[str], columns: list[str], near: bool) -> bool:
+    """Whether a row under the header is a comment or, `near` the header, holds units or further names."""
     pairs = list(zip(map(kind, row), columns, strict=False))
-    odd = any((cell == "missing") == (column in ("word", "date")) for cell, column in pairs)
-    return odd and not any(cell in ("number", "date") for cell, _ in pairs)
+    if near and pairs[0] == ("word", "date") and not re.search(r"\d", row[0]):  # such as `height,2,10`
+        return True
+    odd = near and any((cell == "missing") == (column in ("word", "date")) for cell, column in pairs)
+    return (odd or row[0].startswith("#")) and not any(cell in ("number", "date") for cell, _ in pairs)
 
 
 def _footer(text: str, mark: str) -> int:
