@@ -59,6 +59,7 @@ CONTINUED = {
     ),
     "month names": (table(month=MONTHS.strftime("%Y %b"), x=X), "2024-03-01 2024-04-01 2024-05-01"),
     "date in parts": (table(year=2022, month=3, day=X + 6, x=X), "2022-03-31 2022-04-01 2022-04-02"),
+    "a day called date": (table(year=2022, month=3, date=X + 6, x=X), "2022-03-31 2022-04-01 2022-04-02"),
     "headerless counter": (table(n=X, x=X).partition("\n")[2], "25 26 27"),
     "pandas' unnamed series": (pd.Series(X, X + 1990).to_csv(), "2015 2016 2017"),
     "weekdays with offsets": (table(date=zoned("2022-10-04", "B"), x=X), "2022-11-07 2022-11-08 2022-11-09"),
@@ -200,7 +201,7 @@ ADVISED = {
     "a word for missing": (IMPUTE, table(date=DAYS, x=np.where(X == 9, "Bad", X.astype(str))), X.tolist()),
     "decimal commas alone": (FORECAST, "x\n" + "".join(f"{x},5\n" for x in X), [25.5, 26.5, 27.5]),
     "spaces or thousands": (FORECAST, table(" ", step=X, x=X + 100), [125, 126, 127]),
-    "two times": (FORECAST, table(start=DAYS, end=DAYS, x=X), [25, 26, 27]),
+    "two times": (FORECAST, table(ordered=DAYS, shipped=DAYS, x=X), [25, 26, 27]),
     "far horizon": ("forecast --horizon=5 --method=tcn", table(x=X[:10]), [11, 12, 13, 14, 15]),
     "no step": (IMPUTE, table(time=RANDOM, x=7), None),
 }

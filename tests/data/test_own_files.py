@@ -70,6 +70,8 @@ def over(times):
         "Boiler 3,,\nExported,2024-03-01\n\n" + CLEAN,
         CLEAN + "\nSource: boiler 3, hall 2, north, upper floor\n",
         CLEAN.replace("temp\n", "temp\n,l/min,°C\n"),
+        CLEAN + "Total,-1.5,2408.25\nSource: boiler 3\n",
+        CLEAN + ',-1.5,"2,408.25"\n',
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("temp\n", "temp\n,-,-\n"),
         CLEAN.replace("temp\n", "temp\nheight,2,10\n"),
@@ -105,7 +107,8 @@ def test_untidy_tables_give_the_clean_result(file, text):
         (over([1, 2, ""]), "line 4: column 'time' is empty"),
         (over([1, 2, 2]), "line 4.*repeated from line 3"),
         (over([1, 2, 3, 10**15]), "line 5.*4 rows would become"),
-        (CLEAN + "Total,1,2\n", "line 5: 'Total'"),
+        (CLEAN + "later,1,2\n", "line 5: 'later'"),
+        (CLEAN + ",1,2\n,3,4\n", "line 5: column 'time' is empty"),
         (CLEAN.replace("-3,", "broken,"), "line 4: 'broken' in column 'flow'"),
         (CLEAN.replace("-3,", "-inf,"), "line 4.*infinite"),
         (CLEAN.replace("-3,", ""), "line 4: the row has 2 cells"),
@@ -142,7 +145,8 @@ def test_columns_with_one_name_or_none_are_told_apart(file):
 
 
 def test_one_row_may_continue_a_file_but_is_no_series(file):
-    assert read_table(path := file(over([1]))).x.to_dict() == {1: 0}
+    path = file(over([1]))
+    assert read_table(path).x.to_dict() == {1: 0}
     with pytest.raises(InputError, match=r"a\.csv.*too short"):
         following(path, 1)
 

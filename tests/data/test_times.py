@@ -95,6 +95,24 @@ def test_a_usual_hour_that_is_often_absent_is_no_stray(file):
     assert frame.index.equals(times) and frame.x.dropna().tolist() == list(range(len(times) - 2))
 
 
+def test_the_date_of_a_report_gives_way_to_finer_dates_without_separators(file):
+    days = pd.date_range("2024-01-01", periods=40)
+    frame = read_table(file(report=days[::2].repeat(2), sampled=days.strftime("%Y%m%d"), x=NOISE))
+    assert list(frame) == ["x"] and frame.x.to_dict() == dict(zip(days, NOISE, strict=True))
+
+
+def test_a_period_stands_for_its_start(file):
+    weeks = pd.date_range("2024-01-01", periods=40, freq="7D")
+    frame = read_table(file(week_end=weeks + pd.Timedelta(days=6), week_start=weeks, x=NOISE))
+    assert frame.index.equals(weeks) and "Left out 'week_end' (dates)" in frame.attrs["read"]
+
+
+def test_a_date_may_be_the_day_of_the_month(file):
+    days = pd.date_range("2023-12-15", periods=40)
+    frame = read_table(file(year=days.year, month=days.month, date=days.day, x=NOISE))
+    assert (list(frame), frame.index.name) == (["x"], "date") and frame.index.equals(days)
+
+
 def test_dates_in_a_column_called_label_are_the_time(file):
     months = pd.date_range("2001", periods=40, freq="MS")
     frame = read_table(file(Period=months.strftime("M%m"), Label=months.strftime("%Y %b"), x=NOISE))

@@ -13,6 +13,7 @@ from timesurl.data.files.table import TEXT, Table
 
 _PARTS = {"yr": "year", "yyyy": "year", "jahr": "year", "mo": "month", "mon": "month", "mm": "month"}
 _PARTS |= {"monat": "month", "qtr": "quarter", "dd": "day", "dy": "day", "tag": "day", "hr": "hour"}
+_PARTS |= {"date": "day"}  # after a year and a month
 _WEEK = re.compile("week|wk|ww|kw", re.IGNORECASE)
 _ZONE = r"(?:Z|(?:UTC|GMT)?[-+][01]\d(?::?[0-5]\d)?|[A-Z]{3,4})"
 _STAMP = rf"^(?P<day>.*?)[T ,_]*{CLOCK} ?(?P<zone>{_ZONE})?(?P<year> \d{{4}})?$"

@@ -10,7 +10,7 @@ import pandas as pd
 from timesurl.data.files.cells import POINT_ZERO, kind, plain
 from timesurl.data.files.dates import epoch_unit, part_of
 from timesurl.data.files.options import Layout
-from timesurl.data.files.table import Table, listed
+from timesurl.data.files.table import Table, as_text, listed
 from timesurl.errors import InputError
 
 TIME_NAMES = ("timestamp", "timestamps", "datetime", "date", "time", "ds", "step", "timestep")
@@ -77,11 +77,17 @@ def _find_time(table: Table, free: list[str], ids: list[str], chosen: list[str])
     # `Time (s)` is a time, and so is a lower-case `t`; `T` is a temperature.
     usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in TIME_NAMES]
     dates, clocks = table.holding("date", usual) or table.holding("date", free), table.holding("clock", free)
+    if len(dates) == 1 and dates[0] not in usual:  # it may be coarser than a column such as 20240131
+        compact = [name for name in table.holding("number", free) if _is_compact(table, name)]
+        dates = [max(dates + compact, key=lambda name: table.cells[name].nunique() if compact else 0)]
     if len(dates) > 1:
         distinct = table.cells[dates].nunique()
         dates = list(distinct.index[distinct == distinct.max()])
+        dates = [name for name in dates if re.search("start|begin|from", plain(name))] or dates
     years = [name for name in free if part_of(name) == "year" and len(table.text(name).iloc[0]) >= 4]
     divided = years[:1] if any(part_of(name) in _WITHIN_YEAR for name in free) else []
+    if divided:  # then a `date` may be the day of the month
+        usual = [name for name in usual if part_of(name) != "day" or len(table.text(name).iloc[0]) > 2]
     found = _only(table, "time", dates, [one for one in usual if one not in clocks], divided, usual, clocks)
     if found or len((numeric := table.holding("number", free)) + chosen) < 2:
         return found
@@ -128,9 +134,8 @@ def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]
 
 def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
     """The time's column, and those that continue it: month after year, or hour or clock after day."""
-    first = table.text(time).iloc[0]
-    dated = table.kinds[time] == "date" or re.fullmatch(r"(19|20)\d{6}", first)
-    if ":" in first:
+    dated = table.kinds[time] == "date" or _is_compact(table, time)
+    if ":" in table.text(time).iloc[0] or (plain(time) == "date" and not dated):
         return [time]
     names, last = [time], "day" if dated else part_of(time)
     parts = {part_of(name): name for name in free[::-1] if table.kinds[name] != "date"}
@@ -143,6 +148,11 @@ def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
             break
         names.append(parts[last])
     return names + clocks[:1] if last in ("day", "doy") else names
+
+
+def _is_compact(table: Table, name: str) -> bool:
+    """Whether a column begins with dates such as 20240131."""
+    return as_text(table.cells[name].iloc[:50]).str.fullmatch(r"(19|20)\d\d(0\d|1[012])[0-3]\d").all()
 
 
 def _counts_rows(table: Table, name: str) -> bool:

@@ -81,7 +81,7 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
             break
         line = at
         notes.append(f"Left out line {at}, which holds units or remarks: {mark.join(row)[:40]!r}.")
-    if len(first) > 1 and (end := _footer(text, mark)) < len(text):
+    if len(first) > 1 and (end := _footer(text, mark, kinds[0] == "date")) < len(text):
         notes.append(f"Left out the text below the table, from {text[end:].strip()[:40]!r}.")
         text = text[:end]
     ragged = ragged and not named and kind(first[0]) not in ("date", "clock")
@@ -141,11 +141,14 @@ def _is_remark(row: list[str], columns: list[str], near: bool) -> bool:
     return (odd or row[0].startswith("#")) and not any(cell in ("number", "date") for cell, _ in pairs)
 
 
-def _footer(text: str, mark: str) -> int:
-    """Where the last lines begin, if they hold words but no number or time."""
+def _footer(text: str, mark: str, dated: bool) -> int:
+    """Where the last lines begin, if they hold words but no number or time, or the totals of `dated` rows."""
     footer = start = len(text)
     while start := text.rfind("\n", 0, (end := start) - 1) + 1:
-        kinds = {kind(cell.strip().strip('"')) for cell in text[start:end].split(mark)}
+        cells = [cell.strip().strip('"') for cell in text[start:end].split(mark)]
+        kinds = set(map(kind, cells))
+        if dated and "number" in kinds and plain(cells[0]) in ("", "total", "totals", "grand total"):
+            return start
         if kinds & {"number", "date", "clock"} or text.count('"', start, end) % 2:
             break
         footer = start if "word" in kinds else footer

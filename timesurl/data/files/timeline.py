@@ -66,7 +66,8 @@ class Placed:
 
     def shown(self, times: pd.Index) -> pd.Index:
         name = next(iter(self.roles.time), None)
-        if len(self.roles.time) > 1 and part_of(str(name)) == "year" and "date" not in self.table.cells:
+        free = "date" in self.roles.time or "date" not in self.table.cells
+        if len(self.roles.time) > 1 and part_of(str(name)) == "year" and free:
             name = "date"
         return (times.tz_localize(None) if self.zoneless else times).rename(name)
 
