@@ -77,6 +77,7 @@ def over(times):
         CLEAN.replace("temp\n", "temp\nheight,2,10\n"),
         CLEAN.replace("temp\n", "temp\n#\n" + "# Measured in hall 2, north, upper floor, by hand\n" * 5),
         CLEAN.replace(",,", ",NaN,").replace(",", "   "),
+        "Latitude,Longitude\n52.5,5.4\nObserved\n" + CLEAN + CLEAN.partition("\n")[2],
         "When,,Values\n" + CLEAN,
         re.sub(r"(?m)^(?=2024)", lambda found: f'"{found.start()}",', CLEAN),
         CLEAN.replace("temp", "temp,spare").replace("1200", "1200,"),

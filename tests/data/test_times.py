@@ -101,6 +101,23 @@ def test_the_date_of_a_report_gives_way_to_finer_dates_without_separators(file):
     assert list(frame) == ["x"] and frame.x.to_dict() == dict(zip(days, NOISE, strict=True))
 
 
+@pytest.mark.parametrize("names", ["#YY,MM,DD,hh,mm", "Year (UTC),MON/MMM,Day,Hour [0-23],Minute"])
+def test_the_parts_of_a_time_as_stations_name_them(file, names):
+    times = pd.date_range("2023-12-31 20:00", periods=40, freq="10min")
+    parts = times.year, times.month, times.day, times.hour, times.minute
+    frame = read_table(file(**dict(zip(names.split(","), parts, strict=True)), x=NOISE))
+    assert list(frame) == ["x"] and frame.index.equals(times)
+
+
+def test_millimetres_after_the_hour_are_no_minutes(file):
+    frame = read_table(file(year=HOURS.year, month=HOURS.month, day=HOURS.day, hh=HOURS.hour, mm=range(40)))
+    assert list(frame) == ["mm"] and frame.index.equals(HOURS)
+
+
+def test_of_two_usual_names_the_finer_dates_are_the_time(file):
+    assert read_table(file(Date=HOURS.date, Dates=HOURS, x=NOISE)).index.equals(HOURS)
+
+
 def test_a_period_stands_for_its_start(file):
     weeks = pd.date_range("2024-01-01", periods=40, freq="7D")
     frame = read_table(file(week_end=weeks + pd.Timedelta(days=6), week_start=weeks, x=NOISE))

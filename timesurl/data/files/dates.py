@@ -13,7 +13,7 @@ from timesurl.data.files.table import TEXT, Table
 
 _PARTS = {"yr": "year", "yyyy": "year", "jahr": "year", "mo": "month", "mon": "month", "mm": "month"}
 _PARTS |= {"monat": "month", "qtr": "quarter", "dd": "day", "dy": "day", "tag": "day", "hr": "hour"}
-_PARTS |= {"date": "day"}  # after a year and a month
+_PARTS |= {"yy": "year", "date": "day", "hh": "hour"}
 _WEEK = re.compile("week|wk|ww|kw", re.IGNORECASE)
 _ZONE = r"(?:Z|(?:UTC|GMT)?[-+][01]\d(?::?[0-5]\d)?|[A-Z]{3,4})"
 _STAMP = rf"^(?P<day>.*?)[T ,_]*{CLOCK} ?(?P<zone>{_ZONE})?(?P<year> \d{{4}})?$"
@@ -34,8 +34,9 @@ _CERTAIN = (
 
 
 def part_of(name: str) -> str:
-    """The part of a date that a column of this name would hold."""
-    return _PARTS.get(plain(name), plain(name))
+    """The part of a date that a column of this name would hold, as in `#YY` or `Month (1-12)`."""
+    bare = re.sub(r"^# ?| ?[(\[].*|/m+$", "", plain(name))
+    return _PARTS.get(bare, bare)
 
 
 def epoch_unit(numbers: pd.Series | pd.Index) -> str | None:
@@ -49,7 +50,9 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
     column, date_format, zones = table.cells[names[0]], table.options.date_format, None
     if column.dtype.kind == "M" and not column.hasnans and len(names) == 1:
         return pd.DatetimeIndex(column), None
-    text, numeric = _joined(table, names), len(names) == 1 and table.kinds[names[0]] == "number"
+    hours = (at for at, name in enumerate(names) if part_of(name) == "hour" and table.kinds[name] != "clock")
+    split = next(filter(None, hours), len(names))  # where the columns of hours, minutes and seconds begin
+    text, numeric = _joined(table, names[:split]), len(names) == 1 and table.kinds[names[0]] == "number"
     if _WEEK.search(names[0]) and not date_format and text.str.fullmatch(r"\d{4}\W?\d\d?").all():
         text, numeric = text.str[:4] + "W" + text.str[4:].str.lstrip("-/. "), False
     if date_format == "unix" or (numeric and not date_format):
@@ -68,12 +71,11 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
         if times.isna().mean() > 0.5:
             advice = "Set `date_format` to its spelling in strptime's codes, or `time` to another column"
         raise table.error(row, f"{text.iloc[row][:60]!r} in column {names[0]!r} {fault}. {advice}.")
-    if "hour" in (parts := [part_of(name) for name in names[1:] if table.kinds[name] != "clock"]):
-        for name in names[1 + parts.index("hour") :]:
-            counts = table.numbers([name])[:, 0]
-            if (wrong := ~(counts <= (24 if part_of(name) == "hour" else 60))).any():
-                raise table.error(int(wrong.argmax()), f"{name!r} is out of range. Correct or rename it.")
-            times += pd.to_timedelta(counts, unit=part_of(name))
+    for name, unit in zip(names[split:], "hms", strict=False):
+        counts = table.numbers([name])[:, 0]
+        if (wrong := ~(counts <= (24 if unit == "h" else 60))).any():
+            raise table.error(int(wrong.argmax()), f"{name!r} is out of range. Correct or rename it.")
+        times += pd.to_timedelta(counts, unit=unit)
     return times, zones
 
 
@@ -86,7 +88,7 @@ def _joined(table: Table, names: list[str]) -> pd.Series:
             text = text + " " + more
         elif part in ("quarter", "week", "doy"):
             text = text + part[0] + more.str.replace(r"^\D+", "", regex=True)
-        elif part in ("month", "day"):
+        else:
             text = text + "-" + more
     return text
 

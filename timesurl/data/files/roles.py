@@ -13,7 +13,7 @@ from timesurl.data.files.options import Layout
 from timesurl.data.files.table import Table, as_text, listed
 from timesurl.errors import InputError
 
-TIME_NAMES = ("timestamp", "timestamps", "datetime", "date", "time", "ds", "step", "timestep")
+TIME_NAMES = ("timestamp", "timestamps", "datetime", "date", "dates", "time", "ds", "step", "timestep")
 _ID_NAMES = ("id", "series", "series_id", "unique_id", "item_id")
 _LABEL_NAMES = ("label", "class", "is_anomaly", "anomaly")
 HEADER_WORDS = (*TIME_NAMES, *_ID_NAMES, "label", "class", "target")
@@ -139,6 +139,8 @@ def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
         return [time]
     names, last = [time], "day" if dated else part_of(time)
     parts = {part_of(name): name for name in free[::-1] if table.kinds[name] != "date"}
+    if plain(parts.get("hour")) == "hh" and "mm" in free and "MM" in free:
+        parts |= {"month": "MM", "minute": "mm"}
     # One row a day needs no clock, so there a column such as `sunrise` is no part of the time.
     repeated, clocks = table.repeats([time]), table.holding("clock", free)
     clocks = list(filter(looks_like_time, clocks)) or (clocks if repeated or not table.named else [])

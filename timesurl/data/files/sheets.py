@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from statistics import median_low
 from zipfile import BadZipFile
@@ -127,7 +127,12 @@ def _first_row(rows: list[list[str]]) -> int:
     """The place of the first row that holds data, or is as wide as the rows far below it."""
     lower = rows[len(rows) // 2 :]
     usual, widest = median_low(map(_span, lower)), max(map(len, [*lower, *filter(_is_data, rows[1:4])]))
-    at = next(at for at, row in enumerate(rows) if _is_data(row) or usual <= _span(row) <= widest)
+    fitting = [at for at, row in enumerate(rows) if _is_data(row) or usual <= _span(row) <= widest]
+    at = fitting[0]
+    if _is_data(rows[at]) and all(kind(row[0]) == "date" for row in lower):
+        # Numbers that come before both a header and the first date only describe the site or the export.
+        above = takewhile(lambda at: kind(rows[at][0]) != "date", fitting)
+        at = next((at for at in above if not _is_data(rows[at])), at)
     grouping = "" in rows[at] and not _is_data(rows[at])  # headings that each span several columns
     return at + 1 if grouping and len(rows) > at + 2 and set(map(kind, rows[at + 1])) == {"word"} else at
 
