@@ -10,6 +10,7 @@ from timesurl import read_table
 from timesurl.data import limits
 from timesurl.data.collection import Collection
 from timesurl.data.files import reading
+from timesurl.data.files.grid import advanced
 from timesurl.data.files.options import Options
 from timesurl.data.files.own import load_own
 from timesurl.data.files.timeline import Placed
@@ -42,7 +43,8 @@ def read_collection(path, labels=None, **keys):
 
 
 def following(path, n, **keys):
-    return reading.read_series(path, Options(**keys)).following(slice(None), n)
+    placed = reading.read_series(path, Options(**keys))
+    return advanced(placed.times[-1:].repeat(n), np.arange(1, n + 1), placed.step)
 
 
 def respelt(date_format):

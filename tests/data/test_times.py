@@ -10,6 +10,7 @@ import pytest
 from timesurl import load_dataset, read_table
 from timesurl.data import limits
 from timesurl.data.files import reading
+from timesurl.data.files.grid import advanced
 from timesurl.data.files.options import Options
 from timesurl.data.files.own import load_own
 from timesurl.data.files.reading import read_series
@@ -30,6 +31,12 @@ def file(tmp_path):
 
 def counted(file, times):
     return file(time=times, x=range(len(times)))
+
+
+def continued(placed, n):
+    """The file's grid and its next `n` times."""
+    future = advanced(placed.times[-1:].repeat(n), np.arange(1, n + 1), placed.step)
+    return placed.shown(placed.grid(slice(None)).append(future))
 
 
 def slots(start, periods, freq, keep):
@@ -58,8 +65,7 @@ CALENDARS = {
 def test_gaps_and_the_future_follow_the_files_calendar(file, name):
     times = CALENDARS[name]
     placed = read_series(counted(file, times[:-5].delete(7)), Options())
-    found = placed.frame(slice(None)).index.append(placed.following(slice(None), 5))
-    assert list(map(str, found)) == list(map(str, times))
+    assert list(map(str, continued(placed, 5))) == list(map(str, times))
 
 
 def test_jitter_and_a_late_reading_do_not_hide_opening_hours(file):
@@ -84,7 +90,7 @@ def test_a_few_strays_do_not_hide_trading_hours(file, strays, zone):
     path = file(time=past.append(extra), x=[0] * len(past) + [2] * len(extra))
     placed = read_series(path, Options())
     frame = placed.frame(slice(None))
-    assert list(frame.index.append(placed.following(slice(None), 12))) == list(times)
+    assert list(continued(placed, 12)) == list(times)
     assert frame.x[frame.x != 0].to_dict() == {pd.Timestamp(time, tz=zone): 1 for time in strays.values()}
     assert any(f"{len(strays)} row(s)" in note and "moved" in note for note in placed.table.notes)
 

@@ -60,10 +60,6 @@ class Placed:
     def frame(self, part: slice) -> pd.DataFrame:
         return pd.DataFrame(self.gridded(part), self.shown(self.grid(part)), self.roles.values)
 
-    def following(self, part: slice, n: int) -> pd.Index:
-        """The next `n` times of one series."""
-        return self.shown(advanced(self.times[part][-1:].repeat(n), np.arange(1, n + 1), self.step))
-
     def shown(self, times: pd.Index) -> pd.Index:
         name = next(iter(self.roles.time), None)
         free = "date" in self.roles.time or "date" not in self.table.cells
