@@ -154,6 +154,11 @@ def test_one_row_may_continue_a_file_but_is_no_series(file):
         following(path, 1)
 
 
+@pytest.mark.parametrize(("cell", "value"), [("1 234", 1234), ("5 %", 5)])
+def test_a_space_within_a_number_parts_no_cells(file, cell, value):
+    assert read_table(file("x\n" + f"{cell}\n" * 40)).to_dict("list") == {"x": [value] * 40}
+
+
 def test_an_old_workbook_is_named(file):
     with pytest.raises(InputError, match=r"a\.xls: \.xls workbooks are not read\. Save the sheet as \.xlsx"):
         read_table(file("x", "a.xls"))

@@ -61,7 +61,7 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
         raise InputError(f"{path}: the file is empty.")
     start = _first_row([row for _, row in head])
     (line, first), below = head[start], [row for _, row in head[start + 1 :][:40]]
-    if mark == " " and not options.separator and all(kind(" ".join(row)) == "number" for row in below):
+    if options.separator is None and all(len(row) == 1 and " " in row[0] for row in (first, *below)):
         raise InputError(f"{path}: set `separator` to 'space' if spaces part the cells, or else to ','.")
     kinds = [column_kind(row[at] for row in below if at < len(row)) for at in range(len(first))]
     named = _is_header(first, below, kinds, options)
@@ -115,8 +115,9 @@ def _separator(text: str, options: Options) -> str:
     lines = text[: 2**16].splitlines()
     whole = lines[:-1] if len(text) > 2**16 and len(lines) > 1 else lines
     sample = [line.replace("\0", "") for line in whole[:_HEAD_ROWS] if line]
-    if all(re.fullmatch(r"[^\t;|,]*[^\s;|,] +[^\t;|,]+", line.strip()) for line in sample[-30:]):
-        return " "
+    last = [line.strip() for line in sample[-30:]]
+    if all(" " in line for line in last) and not re.search("[\t;|,$€£¥%]", "".join(last)):
+        return "," if last and kind(last[-1]) == "number" else " "  # 1 234 may be one number
     dialect = Detector().detect("\n".join(sample[-30:]), delimiters=list("\t;|,"))
     mark = getattr(dialect, "delimiter", "") or ","
     one_column = mark == options.decimal and mark not in "".join(sample[:1])
