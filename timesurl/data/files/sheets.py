@@ -140,7 +140,7 @@ def _first_row(rows: list[list[str]]) -> int:
 
 def _is_remark(row: list[str], columns: list[str], near: bool) -> bool:
     """Whether a row under the header is a comment or, `near` the header, holds units or further names."""
-    pairs = list(zip(map(kind, row), columns, strict=False))
+    pairs = list(zip((kind(cell.strip("$€£¥% ") or cell) for cell in row), columns, strict=False))
     if near and pairs[0] == ("word", "date") and not re.search(r"\d", row[0]):  # such as `height,2,10`
         return True
     odd = near and any((cell == "missing") == (column in ("word", "date")) for cell, column in pairs)
