@@ -10,6 +10,7 @@ import pytest
 from timesurl import load_dataset, read_table
 from timesurl.data import limits
 from timesurl.data.files import reading
+from timesurl.data.files.grid import advanced
 from timesurl.data.files.options import Options
 from timesurl.data.files.own import load_own
 from timesurl.data.files.reading import read_series
@@ -30,6 +31,12 @@ def file(tmp_path):
 
 def counted(file, times):
     return file(time=times, x=range(len(times)))
+
+
+def continued(placed, n):
+    """The file's grid and its next `n` times."""
+    future = advanced(placed.times[-1:].repeat(n), np.arange(1, n + 1), placed.step)
+    return placed.shown(placed.grid(slice(None)).append(future))
 
 
 def slots(start, periods, freq, keep):
@@ -58,14 +65,81 @@ CALENDARS = {
 def test_gaps_and_the_future_follow_the_files_calendar(file, name):
     times = CALENDARS[name]
     placed = read_series(counted(file, times[:-5].delete(7)), Options())
-    found = placed.frame(slice(None)).index.append(placed.following(slice(None), 5))
-    assert list(map(str, found)) == list(map(str, times))
+    assert list(map(str, continued(placed, 5))) == list(map(str, times))
 
 
 def test_jitter_and_a_late_reading_do_not_hide_opening_hours(file):
     times = CALENDARS["opening hours"]
     late = np.random.default_rng(0).integers(0, 20, len(times)) + 1500 * (np.arange(len(times)) == 9)
     assert read_table(counted(file, times + pd.to_timedelta(late, unit="s"))).index.equals(times)
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+@pytest.mark.parametrize(
+    "strays",
+    [
+        {"2024-01-03 18:00": "2024-01-03 15:30", "2024-01-16 07:30": "2024-01-16 10:00"},
+        {"2024-01-06 11:00": "2024-01-05 15:30"},
+        {"2024-01-10 12:07": "2024-01-10 12:00", "2024-01-24 15:41": "2024-01-24 15:30"},
+    ],
+)
+def test_a_few_strays_do_not_hide_trading_hours(file, strays, zone):
+    times = slots("2024-01-01", 48 * 33, "30min", lambda t: t.hour.isin(range(10, 16)) & (t.dayofweek < 5))
+    times, extra = times.tz_localize(zone), pd.DatetimeIndex(list(strays), tz=zone)
+    past = times[:-12]
+    path = file(time=past.append(extra), x=[0] * len(past) + [2] * len(extra))
+    placed = read_series(path, Options())
+    frame = placed.frame(slice(None))
+    assert list(continued(placed, 12)) == list(times)
+    assert frame.x[frame.x != 0].to_dict() == {pd.Timestamp(time, tz=zone): 1 for time in strays.values()}
+    assert any(f"{len(strays)} row(s)" in note and "moved" in note for note in placed.table.notes)
+
+
+def test_a_usual_hour_that_is_often_absent_is_no_stray(file):
+    times = slots("2024-01-01", 24 * 21, "h", lambda t: t.hour.isin(range(9, 17)))
+    frame = read_table(counted(file, times.delete([3, 3 + 56])))
+    assert frame.index.equals(times) and frame.x.dropna().tolist() == list(range(len(times) - 2))
+
+
+def test_the_date_of_a_report_gives_way_to_finer_dates_without_separators(file):
+    days = pd.date_range("2024-01-01", periods=40)
+    frame = read_table(file(report=days[::2].repeat(2), sampled=days.strftime("%Y%m%d"), x=NOISE))
+    assert list(frame) == ["x"] and frame.x.to_dict() == dict(zip(days, NOISE, strict=True))
+
+
+@pytest.mark.parametrize("names", ["#YY,MM,DD,hh,mm", "Year (UTC),MON/MMM,Day,Hour [0-23],Minute"])
+def test_the_parts_of_a_time_as_stations_name_them(file, names):
+    times = pd.date_range("2023-12-31 20:00", periods=40, freq="10min")
+    parts = times.year, times.month, times.day, times.hour, times.minute
+    frame = read_table(file(**dict(zip(names.split(","), parts, strict=True)), x=NOISE))
+    assert list(frame) == ["x"] and frame.index.equals(times)
+
+
+def test_millimetres_after_the_hour_are_no_minutes(file):
+    frame = read_table(file(year=HOURS.year, month=HOURS.month, day=HOURS.day, hh=HOURS.hour, mm=range(40)))
+    assert list(frame) == ["mm"] and frame.index.equals(HOURS)
+
+
+def test_of_two_usual_names_the_finer_dates_are_the_time(file):
+    assert read_table(file(Date=HOURS.date, Dates=HOURS, x=NOISE)).index.equals(HOURS)
+
+
+def test_a_period_stands_for_its_start(file):
+    weeks = pd.date_range("2024-01-01", periods=40, freq="7D")
+    frame = read_table(file(week_end=weeks + pd.Timedelta(days=6), week_start=weeks, x=NOISE))
+    assert frame.index.equals(weeks) and "Left out 'week_end' (dates)" in frame.attrs["read"]
+
+
+def test_a_date_may_be_the_day_of_the_month(file):
+    days = pd.date_range("2023-12-15", periods=40)
+    frame = read_table(file(year=days.year, month=days.month, date=days.day, x=NOISE))
+    assert (list(frame), frame.index.name) == (["x"], "date") and frame.index.equals(days)
+
+
+def test_dates_in_a_column_called_label_are_the_time(file):
+    months = pd.date_range("2001", periods=40, freq="MS")
+    frame = read_table(file(Period=months.strftime("M%m"), Label=months.strftime("%Y %b"), x=NOISE))
+    assert frame.x.to_dict() == dict(zip(months, NOISE, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,10 @@
 import csv
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from statistics import median_low
 from zipfile import BadZipFile
@@ -22,7 +23,7 @@ from pyarrow import csv as arrow
 from timesurl.data import limits
 from timesurl.data.files.cells import column_kind, kind, plain
 from timesurl.data.files.options import Options
-from timesurl.data.files.roles import HEADER_WORDS
+from timesurl.data.files.roles import HEADER_WORDS, looks_like_time
 from timesurl.data.files.table import TEXT, Table, listed
 from timesurl.errors import InputError
 
@@ -69,18 +70,18 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
         above, names = head[start]
         if re.search(rf'\n"\d+"{re.escape(mark)}', text[: 2**16]):
             names = ["", *names]  # R quotes its row numbers, and gives them no name
-        if len(names) != len(first) or names.count("") != 1:
+        if len(names) != len(first) or not 0 < 2 * names.count("") <= len(names):
             hint = " If the commas are decimal marks, set `decimal` to ','." if len(names) == 1 else ""
             cause = f"line {above} names {_span(head[start][1])} columns, but line {line} has {_span(first)}"
             raise InputError(f"{path}: {cause}. Name every column, or remove the line.{hint}")
         line, first = above, names
     notes = [f"Left out {start} line(s) above the header."] if start else []
-    for at, row in head[start + 1 : start + 4]:
-        if not (named and _is_units(row, kinds)):
+    for at, row in head[start + 1 :]:
+        if not (named and _is_remark(row, kinds, near=at <= head[start][0] + 3)):
             break
         line = at
-        notes.append(f"Left out line {at}, which holds units or further names: {mark.join(row)[:40]!r}.")
-    if len(first) > 1 and (end := _footer(text, mark)) < len(text):
+        notes.append(f"Left out line {at}, which holds units or remarks: {mark.join(row)[:40]!r}.")
+    if len(first) > 1 and (end := _footer(text, mark, kinds[0] == "date")) < len(text):
         notes.append(f"Left out the text below the table, from {text[end:].strip()[:40]!r}.")
         text = text[:end]
     ragged = ragged and not named and kind(first[0]) not in ("date", "clock")
@@ -93,7 +94,20 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
     used = [any(column) for _, column in cells.items()]
     header = first if named else [str(at) for at in range(_span(used))]
     kept = [at for at, name in enumerate(header) if name or used[at]]
-    return Table(path, cells[kept].set_axis([header[at] for at in kept], axis=1), options, named, mark, notes)
+    names = _distinct([header[at] for at in kept])
+    if renamed := [name for name in names if name not in header]:
+        notes.append(f"Called columns with a repeated name, or none, {listed(renamed)}.")
+    return Table(path, cells[kept].set_axis(names, axis=1), options, named, mark, notes)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Names as pandas makes them: `x`, `x.1`. A second time or id may mean tables side by side, and stays."""
+    seen, distinct = Counter[str](), []
+    for name in names:
+        role = looks_like_time(name) or plain(name) in HEADER_WORDS or kind(name) in ("number", "date")
+        distinct.append(f"{name or 'Unnamed'}.{seen[name]}" if seen[name] and not role else name)
+        seen[name] += 1
+    return distinct
 
 
 def _separator(text: str, options: Options) -> str:
@@ -101,6 +115,9 @@ def _separator(text: str, options: Options) -> str:
     lines = text[: 2**16].splitlines()
     whole = lines[:-1] if len(text) > 2**16 and len(lines) > 1 else lines
     sample = [line.replace("\0", "") for line in whole[:_HEAD_ROWS] if line]
+    last = [line.strip() for line in sample[-30:]]
+    if all(" " in line for line in last) and not re.search("[\t;|,$€£¥%]", "".join(last)):
+        return "," if last and kind(last[-1]) == "number" else " "  # 1 234 may be one number
     dialect = Detector().detect("\n".join(sample[-30:]), delimiters=list("\t;|,"))
     mark = getattr(dialect, "delimiter", "") or ","
     one_column = mark == options.decimal and mark not in "".join(sample[:1])
@@ -111,23 +128,33 @@ def _first_row(rows: list[list[str]]) -> int:
     """The place of the first row that holds data, or is as wide as the rows far below it."""
     lower = rows[len(rows) // 2 :]
     usual, widest = median_low(map(_span, lower)), max(map(len, [*lower, *filter(_is_data, rows[1:4])]))
-    at = next(at for at, row in enumerate(rows) if _is_data(row) or usual <= _span(row) <= widest)
+    fitting = [at for at, row in enumerate(rows) if _is_data(row) or usual <= _span(row) <= widest]
+    at = fitting[0]
+    if _is_data(rows[at]) and all(kind(row[0]) == "date" for row in lower):
+        # Numbers that come before both a header and the first date only describe the site or the export.
+        above = takewhile(lambda at: kind(rows[at][0]) != "date", fitting)
+        at = next((at for at in above if not _is_data(rows[at])), at)
     grouping = "" in rows[at] and not _is_data(rows[at])  # headings that each span several columns
     return at + 1 if grouping and len(rows) > at + 2 and set(map(kind, rows[at + 1])) == {"word"} else at
 
 
-def _is_units(row: list[str], columns: list[str]) -> bool:
-    """Whether a row with no number or date has text above numbers, or nothing above text or dates."""
-    pairs = list(zip(map(kind, row), columns, strict=False))
-    odd = any((cell == "missing") == (column in ("word", "date")) for cell, column in pairs)
-    return odd and not any(cell in ("number", "date") for cell, _ in pairs)
+def _is_remark(row: list[str], columns: list[str], near: bool) -> bool:
+    """Whether a row under the header is a comment or, `near` the header, holds units or further names."""
+    pairs = list(zip((kind(cell.strip("$€£¥% ") or cell) for cell in row), columns, strict=False))
+    if near and pairs[0] == ("word", "date") and not re.search(r"\d", row[0]):  # such as `height,2,10`
+        return True
+    odd = near and any((cell == "missing") == (column in ("word", "date")) for cell, column in pairs)
+    return (odd or row[0].startswith("#")) and not any(cell in ("number", "date") for cell, _ in pairs)
 
 
-def _footer(text: str, mark: str) -> int:
-    """Where the last lines begin, if they hold words but no number or time."""
+def _footer(text: str, mark: str, dated: bool) -> int:
+    """Where the last lines begin, if they hold words but no number or time, or the totals of `dated` rows."""
     footer = start = len(text)
     while start := text.rfind("\n", 0, (end := start) - 1) + 1:
-        kinds = {kind(cell.strip().strip('"')) for cell in text[start:end].split(mark)}
+        cells = [cell.strip().strip('"') for cell in text[start:end].split(mark)]
+        kinds = set(map(kind, cells))
+        if dated and "number" in kinds and plain(cells[0]) in ("", "total", "totals", "grand total"):
+            return start
         if kinds & {"number", "date", "clock"} or text.count('"', start, end) % 2:
             break
         footer = start if "word" in kinds else footer
