@@ -11,6 +11,7 @@ from timesurl.tasks.causal import CONTEXT, causal_chunks, past_windows
 from timesurl.tasks.probes.ridge import fit_ridge
 
 MOST_RIDGE_POINTS = 50_000
+TRAILING, ERROR_FLOOR = 21, 0.1  # the floor is a share of the mean training error
 LEADS = 16
 AGREEING = 3  # forecasts that must miss a point, since those made from a spike miss sound ones
 SPREAD_POWER = 0.7  # below 1, since the network's spread is itself uncertain
@@ -40,7 +41,8 @@ class ForecastError:
             forecasts, spreads = (one[0, ..., 0] for one in self.encoder.look_ahead(x[None], self.leads_))
         else:
             changes = np.concatenate([self.ridge_(rows)[..., 0] for rows in self._features(x[:, None])])
-            forecasts, spreads = x[:, None] + changes, np.ones_like(changes)
+            forecasts = x[:, None] + changes
+            spreads = self._recent_errors(x, forecasts[:, 0])[:, None].repeat(self.leads_, axis=1)
         errors = np.zeros((len(x), self.leads_), np.float32)
         for lead, column in enumerate(errors.T, 1):
             column[lead:] = np.abs(x[lead:] - forecasts[:-lead, lead - 1])
@@ -53,6 +55,12 @@ class ForecastError:
         for age in range(1, FADED):
             scores[age:] = np.maximum(scores[age:], FADING**age * remembered[:-age])
         return scores
+
+    def _recent_errors(self, x: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
+        """A ridge says nothing of how sure it is, so its latest errors stand for that."""
+        errors = np.abs(x - np.append(x[0], forecasts[:-1]))
+        recent = np.convolve(errors, np.full(TRAILING, 1 / TRAILING))[: len(x)]
+        return recent + ERROR_FLOOR * errors[: self.train_end_].mean() + 1e-6
 
     def _features(self, values: np.ndarray) -> Iterator[np.ndarray]:
         recent, done = past_windows(values, CONTEXT + 1), 0
