@@ -107,6 +107,15 @@ def test_reused_cells_say_where_they_came_from_and_may_be_dropped():
     assert {cell.status for cell in SuiteResults.read(plan.folder / "results.jsonl").cells} == {"pending"}
 
 
+def test_a_suite_continues_its_own_outputs_without_their_store():
+    update_outputs(plan := compute()[0])
+    before = SuiteResults.read(plan.folder / "results.jsonl").cells
+    shutil.rmtree("results/store")
+    Path("suite.yaml").write_text(f"{SWEEP}reuse: [results/suite/results.jsonl]")
+    update_outputs(plan := planned())
+    assert len(plan.reused) == 4 and SuiteResults.read(plan.folder / "results.jsonl").cells == before
+
+
 RELEASED_RUN = """
 from timesurl.bench import fingerprints, planner, publish, runner, settings
 plan = planner.make_plan(settings.Settings("suite.yaml"))

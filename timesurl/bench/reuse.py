@@ -35,6 +35,8 @@ def reusable(plan: Plan, sources: list[str]) -> dict[str, Record]:
             raise InputError(f"reuse: there is no file {path}; give `reference`, or a run's results.jsonl")
         results = SuiteResults.read(path)
         origin = source if source == "reference" else f"{path.parent.name}/{path.name}"
+        if path.resolve().parent == plan.folder.resolve():
+            origin = ""  # the suite continues its own outputs, so they are not from elsewhere
         former = _format_1_keys(plan, results)
         for position, result in enumerate(results.cells):
             # Someone else may know one of the user's own sets by another name.
