@@ -66,9 +66,8 @@ def run(code: Path, *words: object, fails: bool = False) -> tuple[float, float]:
     """A command's CPU seconds and peak gigabytes."""
     command = [sys.executable, "-m", "timesurl", *map(str, words)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL if fails else None}
-    with subprocess.Popen(
-        command, cwd=code, env=os.environ | AS_IN_A_JOB | {"PYTHONPATH": str(code)}, **quiet
-    ) as process:  # type: ignore[call-overload]
+    env = os.environ | AS_IN_A_JOB | {"PYTHONPATH": str(code), "TQDM_DISABLE": "1"}
+    with subprocess.Popen(command, cwd=code, env=env, **quiet) as process:  # type: ignore[call-overload]
         _, status, usage = os.wait4(process.pid, 0)
     if bool(status) != fails:
         raise RuntimeError(f"{command} ended with status {status}")

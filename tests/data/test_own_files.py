@@ -372,6 +372,14 @@ def test_a_long_table_serves_forecasting_and_detection(file):
         load_own("grid", "long", {"path": file(over(range(5)))})
 
 
+@pytest.mark.parametrize("spelling", ["Café\xa0Nord", "Café  Nord", "Cafe\u0301 Nord"])
+def test_ids_that_look_the_same_are_one_id(file, spelling):
+    ids = [spelling, "Café Nord", "Café Nord", "café nord", "café nord", "café nord"]
+    rows = "".join(f"{key},2024-01-{13 + at % 3},{at}\n" for at, key in enumerate(ids))
+    sales = read_table(file("shop,day,sales\n" + rows), id="shop").sales
+    assert sales.groupby("shop").agg(list).to_dict() == {"Café Nord": [0, 1, 2], "café nord": [3, 4, 5]}
+
+
 def test_a_long_series_from_an_array(file):
     data = load_own("x", "long", {"path": file(np.arange(40).reshape(20, 2)), "target": 1})
     assert (data.values.shape, data.target, data.times) == ((20, 2), "1", None)

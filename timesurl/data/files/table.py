@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import chain
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -57,8 +58,11 @@ class Table:
         return text
 
     def joined(self, names: Sequence[str]) -> pd.Series:
-        """The id that these columns make together."""
-        return reduce(lambda left, right: left + "/" + right, map(self.filled_text, names))
+        """The id that these columns make together. Ids that look the same get their commonest spelling."""
+        ids = reduce(lambda left, right: left + "/" + right, map(self.filled_text, names))
+        usual, found = dict[str, str](), ids.value_counts().index
+        spelt = {one: usual.setdefault(" ".join(normalize("NFC", one).split()), one) for one in found}
+        return ids if len(usual) == len(spelt) else ids.map(spelt).astype(ids.dtype)
 
     def repeats(self, names: list[str]) -> bool:
         return bool(names) and self.cells.duplicated(names).any()
