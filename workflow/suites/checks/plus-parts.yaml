@@ -1,16 +1,19 @@
-# What each part of TimesURL+'s classification recipe adds on the dev sets.
+# What each part of TimesURL+'s classification recipe adds on the dev sets. The variants start from the
+# recipe with each quarter's statistics, which is one of the parts that they test.
 extends: dev
 methods:
-  no-differences: {like: timesurl-plus, params: {differences: false}}
-  no-inner-blocks: {like: timesurl-plus, params: {inner_blocks: 0}}
-  max-only: {like: timesurl-plus, params: {statistics: [max]}}
-  no-quarters: {like: timesurl-plus, params: {segment_weight: 0}}
-  no-tails-or-variation: {like: timesurl-plus, params: {statistics: [max, min, mean, deviation, above, quarters]}}
-  no-squash: {like: timesurl-plus, params: {squash: false}}
-  no-whitening: {like: timesurl-plus, params: {whitening: 0}}
-  no-offset: {like: timesurl-plus, params: {offset: 0}}
+  whole: {like: timesurl-plus, params: {statistics: [max, min, mean, deviation, above, tails, variation, quarters]}}
+  no-training: {like: whole, params: {n_steps: 0}}
+  no-differences: {like: whole, params: {differences: false}}
+  no-inner-blocks: {like: whole, params: {inner_blocks: 0}}
+  max-only: {like: whole, params: {statistics: [max]}}
+  no-quarters: {like: whole, params: {segment_weight: 0}}
+  no-tails-or-variation: {like: whole, params: {statistics: [max, min, mean, deviation, above, quarters]}}
+  no-squash: {like: whole, params: {squash: false}}
+  no-whitening: {like: whole, params: {whitening: 0}}
+  no-offset: {like: whole, params: {offset: 0}}
 classification:
   methods: [
-    timesurl-plus, timesurl-plus-untrained, no-differences, no-inner-blocks, max-only, no-quarters,
+    whole, no-training, no-differences, no-inner-blocks, max-only, no-quarters,
     no-tails-or-variation, no-squash, no-whitening, no-offset,
   ]
