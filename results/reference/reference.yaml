@@ -1,4 +1,5 @@
-# The reference run: every table, on the part of the paper's data that two cores finish in an afternoon.
+# The reference run: every table, on part of the paper's data.
+reuse: [reference]  # its committed records; without this line, every cell is computed again
 classification:
   datasets: [  # 10 of UEA's 30 and 64 of UCR's 128, none longer than 1,024
     AtrialFibrillation, BasicMotions, Epilepsy, ERing, Handwriting, JapaneseVowels, Libras, LSST, NATOPS,

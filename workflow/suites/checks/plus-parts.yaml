@@ -2,7 +2,7 @@
 # recipe with each quarter's statistics, which is one of the parts that they test.
 extends: dev
 methods:
-  whole: {like: timesurl-plus, params: {statistics: [max, min, mean, deviation, above, tails, variation, quarters]}}
+  whole: {like: timesurl-plus, params: {statistics: [max, min, mean, deviation, above, quarters, tails, variation]}}
   no-training: {like: whole, params: {n_steps: 0}}
   no-differences: {like: whole, params: {differences: false}}
   no-inner-blocks: {like: whole, params: {inner_blocks: 0}}
