@@ -1,5 +1,9 @@
 # The reference run: every table, on part of the paper's data.
 reuse: [reference]  # its committed records; without this line, every cell is computed again
+methods:
+  infots: &once {max_seeds: 1}
+  tnc: *once
+  untrained: *once
 classification:
   datasets: [  # 10 of UEA's 30 and 64 of UCR's 128, none longer than 1,024
     AtrialFibrillation, BasicMotions, Epilepsy, ERing, Handwriting, JapaneseVowels, Libras, LSST, NATOPS,
@@ -20,18 +24,30 @@ classification:
     untrained, timesurl-plus-untrained, minirocket,
   ]
   only:
+    tnc: &cheapest [  # the 9 UEA and 32 UCR sets on which all the methods together cost least
+      AtrialFibrillation, BasicMotions, Epilepsy, ERing, Handwriting, JapaneseVowels, Libras, NATOPS, RacketSports,
+      ArrowHead, Beef, BeetleFly, BirdChicken, BME, CBF, Chinatown, Coffee, DiatomSizeReduction,
+      DistalPhalanxOutlineAgeGroup, DistalPhalanxTW, DodgerLoopDay, DodgerLoopGame, DodgerLoopWeekend, ECG200,
+      ECGFiveDays, FaceFour, FacesUCR, Fungi, GunPoint, GunPointMaleVersusFemale, GunPointOldVersusYoung,
+      InsectEPGSmallTrain, ItalyPowerDemand, MoteStrain, OliveOil, PickupGestureWiimoteZ, SonyAIBORobotSurface1,
+      ToeSegmentation2, Trace, TwoLeadECG, Wine,
+    ]
+    tstcc: *cheapest
     infots: &six [ItalyPowerDemand, SonyAIBORobotSurface1, MoteStrain, TwoLeadECG, ERing, RacketSports]
     tloss: *six
-    tnc: *six
-    tstcc: *six
     tst: *six
-    dtw: *six
 imputation:
   datasets: [ETTh1, ETTh2, ETTm1]
-  methods: [timesurl, timesurl-plus, ts2vec, untrained, timesurl-plus-untrained, interpolation]
+  methods: [timesurl, timesurl-plus, infots, ts2vec, untrained, timesurl-plus-untrained, interpolation]
+  seeds: [0, 1, 2]
 forecasting:
   datasets: [ETTh1, ETTh2, ETTm1, Weather]
-  methods: [timesurl, timesurl-plus, ts2vec, untrained, timesurl-plus-untrained, last-value, linear]
+  methods: [
+    timesurl, timesurl-plus, ts2vec, tnc,
+    untrained, timesurl-plus-untrained, last-value, linear,
+  ]
+  only: {tnc: [ETTh1, ETTh2, ETTm1]}
+  seeds: [0, 1, 2]
 anomaly:
   datasets: [KPI-7]
   methods: [
