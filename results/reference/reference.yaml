@@ -2,7 +2,10 @@
 reuse: [reference]  # its committed records; without this line, every cell is computed again
 methods:
   infots: &once {max_seeds: 1}
+  cost: *once
   tnc: *once
+  nbeats: *once
+  tcn: *once
   untrained: *once
 classification:
   datasets: [  # 10 of UEA's 30 and 64 of UCR's 128, none longer than 1,024
@@ -43,10 +46,10 @@ imputation:
 forecasting:
   datasets: [ETTh1, ETTh2, ETTm1, Weather]
   methods: [
-    timesurl, timesurl-plus, ts2vec, tnc,
+    timesurl, timesurl-plus, cost, ts2vec, tnc, nbeats, tcn,
     untrained, timesurl-plus-untrained, last-value, linear,
   ]
-  only: {tnc: [ETTh1, ETTh2, ETTm1]}
+  only: {cost: &ett [ETTh1, ETTh2, ETTm1], tnc: *ett, nbeats: *ett, tcn: *ett}
   seeds: [0, 1, 2]
 anomaly:
   datasets: [KPI-7]
