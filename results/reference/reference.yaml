@@ -35,9 +35,9 @@ classification:
       InsectEPGSmallTrain, ItalyPowerDemand, MoteStrain, OliveOil, PickupGestureWiimoteZ, SonyAIBORobotSurface1,
       ToeSegmentation2, Trace, TwoLeadECG, Wine,
     ]
+    tloss: *cheapest
     tstcc: *cheapest
     infots: &six [ItalyPowerDemand, SonyAIBORobotSurface1, MoteStrain, TwoLeadECG, ERing, RacketSports]
-    tloss: *six
     tst: *six
 imputation:
   datasets: [ETTh1, ETTh2, ETTm1]
