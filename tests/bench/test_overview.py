@@ -114,6 +114,7 @@ def test_a_suite_continues_its_own_outputs_without_their_store():
     Path("suite.yaml").write_text(f"{SWEEP}reuse: [results/suite/results.jsonl]")
     update_outputs(plan := planned())
     assert len(plan.reused) == 4 and SuiteResults.read(plan.folder / "results.jsonl").cells == before
+    assert not any("origin" in record for record in plan.reused.values())
 
 
 RELEASED_RUN = """

@@ -48,7 +48,8 @@ def reusable(plan: Plan, sources: list[str]) -> dict[str, Record]:
 
 def _record(result: CellResult, origin: str) -> Record:
     metrics = {"": result.metrics[result.source]} if result.source else result.metrics
-    record = {"status": "done", "reason": "", "pretraining": "", "metrics": metrics, "origin": origin}
+    record = {"status": "done", "reason": "", "pretraining": "", "metrics": metrics}
+    record |= {"origin": origin} if origin else {}
     return record | {name: getattr(result, name) for name in _COPIED} | {"cpu_seconds": result.seconds}
 
 

@@ -78,7 +78,7 @@ def _curve_points(curves: dict[str, list[float]]) -> Iterator[tuple[str, float, 
 def new_run(key: str, entry: Entry, store: Store, owner: str) -> NewRun:
     record = entry.record
     marks = {ID_TAG: key, CONTENT_TAG: entry.content, FORMAT_TAG: FORMAT_VERSION, STORE_TAG: owner}
-    given = entry.tags | {name: record[name] for name in CONTEXT if record.get(name)} | marks
+    given = entry.tags | {name: record[name] for name in CONTEXT if name in record} | marks
     tags = {name: _text(value) for name, value in given.items()}
     params = record.get("all_params", {}) | record.get("params", {}) | record.get("options", {})
     # A record is written as its work ends. One from another run has no file, and no time.
