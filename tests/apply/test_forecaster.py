@@ -67,7 +67,7 @@ def test_the_choice_follows_the_scores_which_are_in_the_users_units():
     assert 0.1 < scores.loc["y", "ets"] < 0.25 and scores.loc["y", "last-value"] > 3
     assert scores.loc["y", "chosen"].split()[0] in ("ets", "theta", "linear")
     repeated = Forecaster(method="last-value").fit(frame).predict().y.tolist()
-    assert repeated == pytest.approx([frame.y.iloc[-1]] * 24, rel=1e-11)
+    assert repeated == [frame.y.iloc[-1].round(10)] * 24  # forecasts have twelve digits
 
 
 def test_answers_have_the_frames_own_ids_names_and_times():
