@@ -137,6 +137,29 @@ def test_a_method_with_few_sets_moves_to_the_companion():
     assert "1 of 128 UCR data sets: Beef." in found["table1-summary"].footnotes
 
 
+def test_table1_keeps_to_the_sets_of_all_the_papers_methods_and_a_companion_has_the_rest():
+    scores = {"timesurl": [0.9] * 6 + [0.4] * 4, "tst": [0.8] * 6, "mine": [0.7] * 10}
+    found = tables(grid(scores, UCR))
+    assert lines(found["table1"]) == [
+        "| Data | Metric | TimesURL | TST | *mine* |",
+        "| 6 of 128 UCR data sets | Avg. ACC | **0.900** | 0.800 | 0.700 |",
+        "| 6 of 128 UCR data sets | Avg. Rank | **1.00** | 2.00 | 3.00 |",
+    ]
+    assert "table1-wide" in to_markdown(found["table1"])
+    assert lines(found["table1-wide"]) == [
+        "| Data | Metric | TimesURL | *mine* |",
+        "| 10 of 128 UCR data sets | Avg. ACC | **0.700** | **0.700** |",
+        "| 10 of 128 UCR data sets | Avg. Rank | **1.40** | 1.60 |",
+    ]
+
+
+def test_a_method_that_is_still_running_does_not_shrink_table1():
+    cells = grid({"timesurl": [0.9] * 10, "tst": [0.8] * 6}, UCR)
+    found = tables(cells + [CellResult("classification", name, "tst", 0, "pending") for name in UCR[6:]])
+    assert lines(found["table1"])[1] == "| 10 of 128 UCR data sets | Avg. ACC | 0.900 | (6 sets) |"
+    assert "table1-wide" not in found
+
+
 def test_one_failure_costs_the_table_a_set_and_not_a_method():
     table = tables(grid({"timesurl": [0.8] * 9 + [0], "tst": [0.5] * 9}, UCR))["table1"]
     assert lines(table)[1] == "| 9 of 128 UCR data sets | Avg. ACC | **0.800** | 0.500 |"

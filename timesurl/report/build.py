@@ -64,8 +64,8 @@ def _is_built(name: str) -> bool:
         "|".join([*GROUPS, WHOLE]).lower(),
     )
     pattern = (
-        rf"tables/({stems})(-appendix)?(-published)?(-(summary|datasets|paired|pairs|metrics|targets|gap))?"
-        rf"\.(csv|md|tex)|figures/(ranks(-({stems}))?-({groups})(-(paper|everyone|complete))?"
+        rf"tables/({stems})(-appendix)?(-published)?(-(summary|datasets|paired|pairs|metrics|targets|gap|wide))?"
+        rf"\.(csv|md|tex)|figures/(ranks(-({stems}))?-({groups})(-(paper|everyone|wide|complete))?"
         r"|pairwise|accuracy-time|universums"
         r"|error-(horizon|mask-ratio)|example-(forecast|imputation|detection))\.(png|pdf)"
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from timesurl import published
 from timesurl.report import companions, layouts, notes, rank_plots
-from timesurl.report.comparisons import WHOLE, Comparison, by_part, widest
+from timesurl.report.comparisons import WHOLE, Comparison, by_part, main, wide
 from timesurl.report.drawing import Section
 from timesurl.report.scores import Scores
 
@@ -13,6 +13,7 @@ def section(scores: Scores) -> Section:
     table = layouts.averages(scores, "Time series classification results", by_part(scores))
     table.number, table.findings = "Table 1", notes.controls_ahead(scores)
     more = [
+        *companions.on_all_sets(scores, table),
         companions.summary(scores, _held_out(scores)),
         *companions.paired(scores),
         *companions.against_published(scores),
@@ -31,5 +32,6 @@ def _held_out(scores: Scores) -> list[Comparison]:
     others = [name for name in archives if name not in scores.results.tuning_sets]
     if not 1 < len(others) < len(archives):
         return []
-    block = widest(scores, WHOLE, scores.units(others))
-    return [replace(block, label=f"{block.label} not used for tuning")] if block.units else []
+    units = scores.units(others)
+    blocks = [main(scores, WHOLE, units), *wide(scores, WHOLE, units)]
+    return [replace(block, label=f"{block.label} not used for tuning") for block in blocks if block.units]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from timesurl import published
 from timesurl.report import layouts, notes, stats
-from timesurl.report.comparisons import Comparison, comparisons, label, parts, ranks, whole
+from timesurl.report.comparisons import Comparison, comparisons, label, parts, ranks, whole, wide
 from timesurl.report.effects import effect, protagonists
 from timesurl.report.methods import display, role
 from timesurl.report.scores import Scores, Unit
@@ -19,6 +19,18 @@ INTERVALS = (
 def _scopes(scores: Scores) -> dict[str, list[Unit]]:
     """All the parts of the main table together, and then each on its own."""
     return dict([whole(scores)]) | parts(scores)
+
+
+def on_all_sets(scores: Scores, main_table: Table) -> list[Table]:
+    """The main table's layout for the sets that it leaves out too. The main table gets a note of this."""
+    blocks = [block for key, units in parts(scores).items() for block in wide(scores, key, units)]
+    if not blocks:
+        return []
+    table = layouts.averages(scores, f"{scores.task.title}: the methods that run on every data set", blocks)
+    table.name += "-wide"
+    text = f"These are the data sets on which the suite runs all the paper's methods; {table.name} has more."
+    main_table.notes.append(notes.note(notes.Rank.COVERAGE, text))
+    return [table]
 
 
 def summary(scores: Scores, more: Sequence[Comparison] = ()) -> Table:

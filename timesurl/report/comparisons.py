@@ -1,7 +1,7 @@
 """What can be compared with what: the parts of a task's table, and the methods that finished each."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from timesurl import published
 from timesurl.report import stats
@@ -81,20 +81,41 @@ def _too_few(scores: Scores, own: Collection[Unit]) -> str:
     return "incomplete" if scores.task.setting else f"({count(len(datasets_of(own)), 'set')})"
 
 
-def widest(scores: Scores, key: str, planned: Sequence[Unit]) -> Comparison:
+def main(scores: Scores, key: str, planned: Sequence[Unit]) -> Comparison:
     """What a main table shows. Where it lists every setting, its mean covers all that it lists."""
-    return compare(scores, key, planned, spare=0 if scores.task.setting else _SPARE)
+    if scores.task.setting:
+        return compare(scores, key, planned, spare=0)
+    block = compare(scores, key, _papers_share(scores, planned), spare=_SPARE)
+    return replace(block, label=label(scores, key, block.units, planned))
+
+
+def _papers_share(scores: Scores, planned: Sequence[Unit]) -> Sequence[Unit]:
+    """Those on which the suite runs all its methods of the paper, if it does so on most of the task's."""
+    papers, units = [m for m in scores.methods if role(m) == "paper"], scores.units(scores.datasets)
+    shared = {unit for unit in units if all(scores.plans(method, unit) for method in papers)}
+    if scores.task.kind != "labelled" or 2 * len(shared) <= len(units):
+        return planned
+    return [unit for unit in planned if unit in shared] or planned
+
+
+def wide(scores: Scores, key: str, planned: Sequence[Unit]) -> list[Comparison]:
+    """If the main table keeps to the paper's share, the methods that the suite runs on all the units."""
+    among = [m for m in scores.methods if role(m) == "published" or all(scores.plans(m, u) for u in planned)]
+    if not among or len(_papers_share(scores, planned)) == len(planned):
+        return []
+    return [compare(scores, key, planned, among, _SPARE)]
 
 
 def comparisons(scores: Scores, key: str, planned: Sequence[Unit]) -> list[Comparison]:
-    """The widest comparison; then, if that takes in more methods, all of them on what they share."""
-    first, everyone = widest(scores, key, planned), compare(scores, key, planned)
-    return [first, everyone] if set(everyone.methods) - set(first.methods) else [first]
+    """The main comparison and the wide one; then, if that takes in more methods, all on what they share."""
+    first, everyone = main(scores, key, planned), compare(scores, key, planned)
+    found = [first, *wide(scores, key, planned)]
+    return [*found, everyone] if set(everyone.methods) - set(first.methods) else found
 
 
 def by_part(scores: Scores) -> list[Comparison]:
     """The blocks of the main table."""
-    return [widest(scores, key, units) for key, units in parts(scores).items()]
+    return [main(scores, key, units) for key, units in parts(scores).items()]
 
 
 def ranks(scores: Scores, methods: Sequence[str], units: Sequence[Unit]) -> dict[str, float]:

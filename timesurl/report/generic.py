@@ -9,7 +9,12 @@ from timesurl.report.scores import Scores
 def section(scores: Scores) -> Section:
     table = layouts.averages(scores, scores.task.title, by_part(scores))
     table.findings = notes.controls_ahead(scores)
-    more = [companions.summary(scores), *companions.paired(scores), companions.by_dataset(scores)]
+    more = [
+        *companions.on_all_sets(scores, table),
+        companions.summary(scores),
+        *companions.paired(scores),
+        companions.by_dataset(scores),
+    ]
     return Section(
         scores.task.title, table, more, *rank_plots.by_archive(f"ranks-{scores.task.table}", scores)
     )

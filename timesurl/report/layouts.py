@@ -41,11 +41,16 @@ def method_columns(scores: Scores, methods: Sequence[str], parts: Sequence[str] 
 
 
 def scored(
-    scores: Scores, units: Sequence[Unit], metric: Metric, left_out: dict[str, str] | None = None
+    scores: Scores,
+    units: Sequence[Unit],
+    metric: Metric,
+    left_out: dict[str, str] | None = None,
+    methods: Sequence[str] = (),
 ) -> list[Entry]:
     """Each method's mean on the units."""
-    entries = [(left_out or {}).get(m) or scores.entry(m, units, metric) for m in scores.methods]
-    return mark_best(entries, scores.methods, metric.sign)
+    methods = methods or scores.methods
+    entries = [(left_out or {}).get(m) or scores.entry(m, units, metric) for m in methods]
+    return mark_best(entries, methods, metric.sign)
 
 
 def interleaved(rows: Sequence[Sequence[Entry]]) -> list[Entry]:
@@ -54,18 +59,19 @@ def interleaved(rows: Sequence[Sequence[Entry]]) -> list[Entry]:
 
 def averages(scores: Scores, title: str, blocks: Sequence[Comparison]) -> Table:
     """As the paper's Table 1: a column per method, and for each archive its means and its average rank."""
+    methods = [m for m in scores.methods if any(m in (*b.methods, *b.left_out) for b in blocks)]
     rows = []
     for block in blocks:
         found: list[list[Entry]] = []
         for metric in scores.metrics:
             name = "ACC" if metric.name == "accuracy" else metric.label
-            entries = map(without_spread, scored(scores, block.units, metric, block.left_out))
+            entries = map(without_spread, scored(scores, block.units, metric, block.left_out, methods))
             found.append([block.label, f"Avg. {name}", *entries])
         if places := ranks(scores, block.methods, block.units):
-            ranked: list[Entry] = [Number(places[m], digits=2) if m in places else "" for m in scores.methods]
-            found.append([block.label, "Avg. Rank", *mark_best(ranked, scores.methods, -1)])
+            ranked: list[Entry] = [Number(places[m], digits=2) if m in places else "" for m in methods]
+            found.append([block.label, "Avg. Rank", *mark_best(ranked, methods, -1)])
         rows.append(found)
-    columns = [Column("Data"), Column("Metric"), *method_columns(scores, scores.methods)]
+    columns = [Column("Data"), Column("Metric"), *method_columns(scores, methods)]
     legend = f"Ranks are by {scores.metric.label}, among all the methods with a score in that row. {BEST}"
     table = Table(scores.task.table, title, columns, rows, heads=2, legend=legend)
     table.notes = notes.coverage(scores, blocks)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from timesurl import published
 from timesurl.report import companions, drawing, examples, layouts, notes
-from timesurl.report.comparisons import comparisons, parts, widest
+from timesurl.report.comparisons import comparisons, main, parts
 from timesurl.report.drawing import Plot, Section
 from timesurl.report.notes import Rank
 from timesurl.report.scores import Scores, listing
@@ -58,9 +58,7 @@ def _error_tables(scores: Scores, number: str, title: str) -> list[Table]:
     """The paper's table, its appendix if the suite has data sets for both, and their companions."""
     tables = []
     for suffix, (key, units) in zip(("", "-appendix"), parts(scores).items(), strict=False):
-        table = layouts.by_setting(
-            scores, scores.task.table + suffix, title, units, widest(scores, key, units)
-        )
+        table = layouts.by_setting(scores, scores.task.table + suffix, title, units, main(scores, key, units))
         table.findings = notes.controls_ahead(scores, [key])
         if suffix:
             table.title += f" on {listing(table.datasets)}"

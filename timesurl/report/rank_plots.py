@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from timesurl.report import drawing, stats
-from timesurl.report.comparisons import WHOLE, Comparison, compare, parts, whole, widest
+from timesurl.report.comparisons import WHOLE, Comparison, compare, main, parts, whole, wide
 from timesurl.report.drawing import ACCENT, BLUE, GREY, INK, Plot
 from timesurl.report.effects import effect, protagonists
 from timesurl.report.methods import TIMESURL, display, role
@@ -23,7 +23,7 @@ _ROW_INCHES = 0.21
 
 
 def by_archive(stem: str, scores: Scores) -> tuple[list[Plot], list[Plot]]:
-    """Each archive's rank plot on the most data sets; then its others, of the paper's methods and of all.
+    """Each archive's rank plot for the main table; then its others, with fewer or more methods.
 
     If no archive has enough data sets for a test, they are taken together.
     """
@@ -35,9 +35,11 @@ def by_archive(stem: str, scores: Scores) -> tuple[list[Plot], list[Plot]]:
 
 
 def _plots(name: str, scores: Scores, key: str, planned: list[Unit]) -> list[Plot]:
-    first = widest(scores, key, planned)
+    first = main(scores, key, planned)
     papers = [method for method in first.methods if role(method) == "paper"]
     blocks = {"": first, "-paper": replace(first, methods=papers), "-everyone": compare(scores, key, planned)}
+    for block in wide(scores, key, planned):
+        blocks["-wide"] = block
     plots, drawn = [], []
     for suffix, block in blocks.items():
         size = len(block.methods)

@@ -132,13 +132,19 @@ class Scores:
         counts = [len(self.runs(method)[unit]) for unit in units]
         return " to ".join(map(str, unique([min(counts), max(counts)])))
 
+    def plans(self, method: str, unit: Unit) -> bool:
+        """Whether the suite runs the method there, with or without a result so far."""
+        return bool(self._statuses_at(method, unit))
+
+    def _statuses_at(self, method: str, unit: Unit) -> set[str]:
+        dataset, setting = unit
+        return self._statuses.get((method, dataset, setting if self.task.has_sources else ""), set())
+
     def why_missing(self, method: str, units: Iterable[Unit]) -> str:
         """A word or two for a table's entry. The notes give the reasons in full."""
         if role(method) == "published":
             return "not published"
-        statuses: set[str] = set()
-        for dataset, setting in units:
-            statuses |= self._statuses.get((method, dataset, setting if self.task.has_sources else ""), set())
+        statuses = {status for unit in units for status in self._statuses_at(method, unit)}
         words = [word for status, word in STATUS_WORDS.items() if status in statuses]
         return ", ".join(words) or ("undefined" if statuses else "not run")
 
