@@ -37,8 +37,8 @@ classification:
     ]
     tloss: *cheapest
     tstcc: *cheapest
-    infots: &six [ItalyPowerDemand, SonyAIBORobotSurface1, MoteStrain, TwoLeadECG, ERing, RacketSports]
-    tst: *six
+    infots: *cheapest
+    tst: [ItalyPowerDemand, SonyAIBORobotSurface1, MoteStrain, TwoLeadECG, ERing, RacketSports]
 imputation:
   datasets: [ETTh1, ETTh2, ETTm1]
   methods: [timesurl, timesurl-plus, infots, ts2vec, untrained, timesurl-plus-untrained, interpolation]
