@@ -38,7 +38,7 @@ classification:
     tloss: *cheapest
     tstcc: *cheapest
     infots: *cheapest
-    tst: [ItalyPowerDemand, SonyAIBORobotSurface1, MoteStrain, TwoLeadECG, ERing, RacketSports]
+    tst: *cheapest
 imputation:
   datasets: [ETTh1, ETTh2, ETTm1]
   methods: [timesurl, timesurl-plus, infots, ts2vec, untrained, timesurl-plus-untrained, interpolation]

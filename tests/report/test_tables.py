@@ -139,13 +139,15 @@ def test_a_method_with_few_sets_moves_to_the_companion():
 
 def test_table1_keeps_to_the_sets_of_all_the_papers_methods_and_a_companion_has_the_rest():
     scores = {"timesurl": [0.9] * 6 + [0.4] * 4, "tst": [0.8] * 6, "mine": [0.7] * 10}
-    found = tables(grid(scores, UCR))
+    found = tables(grid(scores, UCR), tuning_sets=["CBF", "Wine"])
     assert lines(found["table1"]) == [
         "| Data | Metric | TimesURL | TST | *mine* |",
         "| 6 of 128 UCR data sets | Avg. ACC | **0.900** | 0.800 | 0.700 |",
         "| 6 of 128 UCR data sets | Avg. Rank | **1.00** | 2.00 | 3.00 |",
     ]
     assert "table1-wide" in to_markdown(found["table1"])
+    assert "check: CBF." in to_markdown(found["table1"])
+    assert "check: CBF, Wine." in to_markdown(found["table1-wide"])
     assert lines(found["table1-wide"]) == [
         "| Data | Metric | TimesURL | *mine* |",
         "| 10 of 128 UCR data sets | Avg. ACC | **0.700** | **0.700** |",

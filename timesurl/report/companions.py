@@ -4,10 +4,19 @@ from collections.abc import Sequence
 
 from timesurl import published
 from timesurl.report import layouts, notes, stats
-from timesurl.report.comparisons import Comparison, comparisons, label, parts, ranks, whole, wide
+from timesurl.report.comparisons import (
+    Comparison,
+    comparisons,
+    label,
+    papers_share,
+    parts,
+    ranks,
+    whole,
+    wide,
+)
 from timesurl.report.effects import effect, protagonists
 from timesurl.report.methods import display, role
-from timesurl.report.scores import Scores, Unit
+from timesurl.report.scores import Scores, Unit, datasets_of
 from timesurl.report.table import Column, Entry, Number, Row, Table, from_records, without_spread
 
 INTERVALS = (
@@ -22,12 +31,16 @@ def _scopes(scores: Scores) -> dict[str, list[Unit]]:
 
 
 def on_all_sets(scores: Scores, main_table: Table) -> list[Table]:
-    """The main table's layout for the sets that it leaves out too. The main table gets a note of this."""
+    """The main table's layout for the sets that it leaves out too. The main table's notes then say so."""
     blocks = [block for key, units in parts(scores).items() for block in wide(scores, key, units)]
     if not blocks:
         return []
     table = layouts.averages(scores, f"{scores.task.title}: the methods that run on every data set", blocks)
     table.name += "-wide"
+    table.datasets = datasets_of(unit for block in blocks for unit in parts(scores)[block.key])
+    main_table.datasets = datasets_of(
+        u for part in parts(scores).values() for u in papers_share(scores, part)
+    )
     text = f"These are the data sets on which the suite runs all the paper's methods; {table.name} has more."
     main_table.notes.append(notes.note(notes.Rank.COVERAGE, text))
     return [table]

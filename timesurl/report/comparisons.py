@@ -85,11 +85,11 @@ def main(scores: Scores, key: str, planned: Sequence[Unit]) -> Comparison:
     """What a main table shows. Where it lists every setting, its mean covers all that it lists."""
     if scores.task.setting:
         return compare(scores, key, planned, spare=0)
-    block = compare(scores, key, _papers_share(scores, planned), spare=_SPARE)
+    block = compare(scores, key, papers_share(scores, planned), spare=_SPARE)
     return replace(block, label=label(scores, key, block.units, planned))
 
 
-def _papers_share(scores: Scores, planned: Sequence[Unit]) -> Sequence[Unit]:
+def papers_share(scores: Scores, planned: Sequence[Unit]) -> Sequence[Unit]:
     """Those on which the suite runs all its methods of the paper, if it does so on most of the task's."""
     papers, units = [m for m in scores.methods if role(m) == "paper"], scores.units(scores.datasets)
     shared = {unit for unit in units if all(scores.plans(method, unit) for method in papers)}
@@ -101,7 +101,7 @@ def _papers_share(scores: Scores, planned: Sequence[Unit]) -> Sequence[Unit]:
 def wide(scores: Scores, key: str, planned: Sequence[Unit]) -> list[Comparison]:
     """If the main table keeps to the paper's share, the methods that the suite runs on all the units."""
     among = [m for m in scores.methods if role(m) == "published" or all(scores.plans(m, u) for u in planned)]
-    if not among or len(_papers_share(scores, planned)) == len(planned):
+    if not among or len(papers_share(scores, planned)) == len(planned):
         return []
     return [compare(scores, key, planned, among, _SPARE)]
 
