@@ -4,6 +4,7 @@ methods:
   infots: &once {max_seeds: 1}
   cost: *once
   tnc: *once
+  logtrans: *once
   nbeats: *once
   tcn: *once
   untrained: *once
@@ -46,10 +47,10 @@ imputation:
 forecasting:
   datasets: [ETTh1, ETTh2, ETTm1, Weather]
   methods: [
-    timesurl, timesurl-plus, cost, ts2vec, tnc, nbeats, tcn,
+    timesurl, timesurl-plus, cost, ts2vec, tnc, logtrans, nbeats, tcn,
     untrained, timesurl-plus-untrained, last-value, linear,
   ]
-  only: {cost: &ett [ETTh1, ETTh2, ETTm1], tnc: *ett, nbeats: *ett, tcn: *ett}
+  only: {cost: &ett [ETTh1, ETTh2, ETTm1], tnc: *ett, logtrans: *ett, nbeats: *ett, tcn: *ett}
   seeds: [0, 1, 2]
 anomaly:
   datasets: [KPI-7]
