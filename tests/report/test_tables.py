@@ -155,6 +155,16 @@ def test_table1_keeps_to_the_sets_of_all_the_papers_methods_and_a_companion_has_
     ]
 
 
+def test_the_wide_table_leaves_out_a_method_that_has_all_of_one_archive_only():
+    cells = grid({"timesurl": [0.9] * 10, "tnc": [0.7] * 8, "tst": [0.8] * 8}, UCR)
+    cells += grid({"timesurl": [0.6] * 3, "tnc": [0.5] * 2, "tst": [0.4] * 3}, UEA)
+    assert lines(tables(cells)["table1-wide"]) == [
+        "| Data | Metric | TimesURL |",
+        "| 3 of 30 UEA data sets | Avg. ACC | 0.600 |",
+        "| 10 of 128 UCR data sets | Avg. ACC | 0.900 |",
+    ]
+
+
 def test_a_method_that_is_still_running_does_not_shrink_table1():
     cells = grid({"timesurl": [0.9] * 10, "tst": [0.8] * 6}, UCR)
     found = tables(cells + [CellResult("classification", name, "tst", 0, "pending") for name in UCR[6:]])

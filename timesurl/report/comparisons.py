@@ -91,19 +91,22 @@ def main(scores: Scores, key: str, planned: Sequence[Unit]) -> Comparison:
 
 def papers_share(scores: Scores, planned: Sequence[Unit]) -> Sequence[Unit]:
     """Those on which the suite runs all its methods of the paper, if it does so on most of the task's."""
+    if scores.task.kind != "labelled":
+        return planned
     papers, units = [m for m in scores.methods if role(m) == "paper"], scores.units(scores.datasets)
     shared = {unit for unit in units if all(scores.plans(method, unit) for method in papers)}
-    if scores.task.kind != "labelled" or 2 * len(shared) <= len(units):
+    if 2 * len(shared) <= len(units):
         return planned
     return [unit for unit in planned if unit in shared] or planned
 
 
 def wide(scores: Scores, key: str, planned: Sequence[Unit]) -> list[Comparison]:
-    """If the main table keeps to the paper's share, the methods that the suite runs on all the units."""
-    among = [m for m in scores.methods if role(m) == "published" or all(scores.plans(m, u) for u in planned)]
-    if not among or len(papers_share(scores, planned)) == len(planned):
+    """If the main table keeps to the paper's share, the methods that the suite runs on every data set."""
+    if len(papers_share(scores, planned)) == len(planned):
         return []
-    return [compare(scores, key, planned, among, _SPARE)]
+    units = scores.units(scores.datasets)
+    among = [m for m in scores.methods if role(m) == "published" or all(scores.plans(m, u) for u in units)]
+    return [compare(scores, key, planned, among, _SPARE)] if among else []
 
 
 def comparisons(scores: Scores, key: str, planned: Sequence[Unit]) -> list[Comparison]:
