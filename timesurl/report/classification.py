@@ -3,17 +3,16 @@
 from dataclasses import replace
 
 from timesurl import published
-from timesurl.report import companions, layouts, notes, rank_plots
-from timesurl.report.comparisons import WHOLE, Comparison, by_part, main, wide
+from timesurl.report import companions, rank_plots
+from timesurl.report.comparisons import WHOLE, Comparison, main, wide
 from timesurl.report.drawing import Section
 from timesurl.report.scores import Scores
 
 
 def section(scores: Scores) -> Section:
-    table = layouts.averages(scores, "Time series classification results", by_part(scores))
-    table.number, table.findings = "Table 1", notes.controls_ahead(scores)
-    more = [
-        *companions.on_all_sets(scores, table),
+    table, *more = companions.main_and_wide(scores, "Time series classification results")
+    table.number = "Table 1"
+    more += [
         companions.summary(scores, _held_out(scores)),
         *companions.paired(scores),
         *companions.against_published(scores),

@@ -6,6 +6,7 @@ from timesurl import published
 from timesurl.report import layouts, notes, stats
 from timesurl.report.comparisons import (
     Comparison,
+    by_part,
     comparisons,
     label,
     papers_share,
@@ -30,20 +31,20 @@ def _scopes(scores: Scores) -> dict[str, list[Unit]]:
     return dict([whole(scores)]) | parts(scores)
 
 
-def on_all_sets(scores: Scores, main_table: Table) -> list[Table]:
-    """The main table's layout for the sets that it leaves out too. The main table's notes then say so."""
+def main_and_wide(scores: Scores, title: str) -> list[Table]:
+    """A task's table of averages and, if that leaves data sets out, the same layout on all of them."""
+    main = layouts.averages(scores, title, by_part(scores))
+    main.findings = notes.controls_ahead(scores)
     blocks = [block for key, units in parts(scores).items() for block in wide(scores, key, units)]
     if not blocks:
-        return []
+        return [main]
     table = layouts.averages(scores, f"{scores.task.title}: the methods that run on every data set", blocks)
     table.name += "-wide"
     table.datasets = datasets_of(unit for block in blocks for unit in parts(scores)[block.key])
-    main_table.datasets = datasets_of(
-        u for part in parts(scores).values() for u in papers_share(scores, part)
-    )
+    main.datasets = datasets_of(u for part in parts(scores).values() for u in papers_share(scores, part))
     text = f"These are the data sets on which the suite runs all the paper's methods; {table.name} has more."
-    main_table.notes.append(notes.note(notes.Rank.COVERAGE, text))
-    return [table]
+    main.notes.append(notes.note(notes.Rank.COVERAGE, text))
+    return [main, table]
 
 
 def summary(scores: Scores, more: Sequence[Comparison] = ()) -> Table:

@@ -97,9 +97,8 @@ def _error_plot(scores: Scores, logarithmic: bool = False) -> list[Plot]:
         import seaborn as sns
 
         colours, dashes = drawing.colours(scores.methods), drawing.dashes(scores.methods)
-        for axes, (dataset, found) in zip(
-            drawing.panels(figure, len(points), 3, 3.2, 2.9), points.items(), strict=True
-        ):
+        grid = drawing.panels(figure, len(points), 2 if len(points) == 4 else 3, 3.4, 2.9)
+        for axes, (dataset, found) in zip(grid, points.items(), strict=True):
             methods = [method for method, _ in found]
             sns.lineplot(
                 x=[float(unit[1]) for _, unit in found],
@@ -120,7 +119,8 @@ def _error_plot(scores: Scores, logarithmic: bool = False) -> list[Plot]:
                 drawing.log_scale(axes, "y")
             ticks = {float(value): value for _, (_, value) in found}
             axes.set_xticks(list(ticks), list(ticks.values()))
-            axes.set(title=dataset, xlabel=setting, ylabel=error)
+            axes.set(title=dataset, xlabel=setting)
+        figure.supylabel(error, fontsize="medium")
         drawing.side_legend(
             figure, drawing.line_keys([m for m in scores.methods if scores.means(m)], scores.methods)
         )
