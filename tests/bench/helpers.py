@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,6 +48,12 @@ def call(*command, ok=True, **environment):
     )
     assert (done.returncode == 0) == ok, done.stdout[-6000:]
     return done.stdout
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None
+        time.sleep(0.05)
 
 
 def run(*arguments, **options):

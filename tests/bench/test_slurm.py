@@ -1,12 +1,13 @@
 """On a real cluster. Where its nodes do not share /tmp, give pytest a `--basetemp` that they do share."""
 
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.bench.helpers import COUNTED, DATASETS, SNAKEMAKE, call, compute, metrics, write_suite
+from tests.bench.helpers import COUNTED, DATASETS, SNAKEMAKE, call, compute, metrics, wait_for, write_suite
 from timesurl.shipped import WORKFLOW_ROOT
 
 ON_SLURM = [
@@ -64,3 +65,16 @@ def test_a_fit_that_outlasts_the_limit_continues_to_the_same_weights(lab):
     compute(results="uncut")
     cut, uncut = (next(Path(f"{top}/store/checkpoints").iterdir()) for top in ("results", "uncut"))
     assert cut.read_bytes()[-(10**6) :] == uncut.read_bytes()[-(10**6) :]
+
+
+def test_an_interrupt_during_submission_leaves_no_job_behind(lab):
+    def queued():
+        listing = call("squeue", "--me", "--noheader", "--states=PENDING,RUNNING", "--format=%Z")
+        return listing.splitlines().count(str(lab))
+
+    methods = {f"m{i}": {"script": f"time.sleep({200 + i})"} for i in range(6)}
+    write_suite(methods, cost={"fixed": 3600}, classification={"datasets": ["a"], "methods": list(methods)})
+    with subprocess.Popen([*ON_SLURM, "--config", "suite=suite.yaml"]) as process:
+        wait_for(queued, process)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode and not queued()

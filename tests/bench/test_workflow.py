@@ -25,6 +25,7 @@ from tests.bench.helpers import (
     fits,
     metrics,
     run,
+    wait_for,
     write_suite,
 )
 from timesurl.bench.progress import cell_states
@@ -47,12 +48,6 @@ def kill(process):
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-
-
-def wait_for(condition, process):
-    while not condition():
-        assert process.poll() is None
-        time.sleep(0.05)
 
 
 def mlflow_runs():
