@@ -4,6 +4,7 @@ methods:
   infots: &once {max_seeds: 1}
   cost: *once
   tnc: *once
+  informer: {max_seeds: 1, cap_hours: 0.25}  # in full, it takes over twenty core-hours
   logtrans: *once
   nbeats: *once
   tcn: *once
@@ -28,7 +29,7 @@ classification:
     untrained, timesurl-plus-untrained, minirocket,
   ]
   only:
-    tnc: &cheapest [  # the 9 UEA and 32 UCR sets on which all the methods together cost least
+    infots: &cheapest [  # the 9 UEA and 32 UCR sets on which all the methods together cost least
       AtrialFibrillation, BasicMotions, Epilepsy, ERing, Handwriting, JapaneseVowels, Libras, NATOPS, RacketSports,
       ArrowHead, Beef, BeetleFly, BirdChicken, BME, CBF, Chinatown, Coffee, DiatomSizeReduction,
       DistalPhalanxOutlineAgeGroup, DistalPhalanxTW, DodgerLoopDay, DodgerLoopGame, DodgerLoopWeekend, ECG200,
@@ -37,8 +38,8 @@ classification:
       ToeSegmentation2, Trace, TwoLeadECG, Wine,
     ]
     tloss: *cheapest
+    tnc: *cheapest
     tstcc: *cheapest
-    infots: *cheapest
     tst: *cheapest
 imputation:
   datasets: [ETTh1, ETTh2, ETTm1]
@@ -47,10 +48,10 @@ imputation:
 forecasting:
   datasets: [ETTh1, ETTh2, ETTm1, Weather]
   methods: [
-    timesurl, timesurl-plus, cost, ts2vec, tnc, logtrans, nbeats, tcn,
+    timesurl, timesurl-plus, cost, ts2vec, tnc, informer, logtrans, nbeats, tcn,
     untrained, timesurl-plus-untrained, last-value, linear,
   ]
-  only: {cost: &ett [ETTh1, ETTh2, ETTm1], tnc: *ett, logtrans: *ett, nbeats: *ett, tcn: *ett}
+  only: {cost: &ett [ETTh1, ETTh2, ETTm1], tnc: *ett, informer: [ETTh1, ETTm1], logtrans: *ett, nbeats: *ett, tcn: *ett}
   seeds: [0, 1, 2]
 anomaly:
   datasets: [KPI-7]
