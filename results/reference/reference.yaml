@@ -51,7 +51,7 @@ forecasting:
     timesurl, timesurl-plus, cost, ts2vec, tnc, informer, logtrans, nbeats, tcn,
     untrained, timesurl-plus-untrained, last-value, linear,
   ]
-  only: {cost: &ett [ETTh1, ETTh2, ETTm1], tnc: *ett, informer: [ETTh1, ETTm1], logtrans: *ett, nbeats: *ett, tcn: *ett}
+  only: {cost: &ett [ETTh1, ETTh2, ETTm1], tnc: *ett, informer: *ett, logtrans: *ett, nbeats: *ett, tcn: *ett}
   seeds: [0, 1, 2]
 anomaly:
   datasets: [KPI-7]
