@@ -72,9 +72,9 @@ def render(plot: Plot, look: dict[Any, Any] | None = None) -> dict[str, bytes]:
 
 
 def panels(figure: "Figure", number: int, columns: int, width: float, height: float) -> list["Axes"]:
-    """Size the figure for a grid of panels, each `width` by `height` inches."""
-    columns = min(columns, number)
+    """Size the figure for a grid of panels, each `width` by `height` inches, at most `columns` wide."""
     rows = ceil(number / columns)
+    columns = ceil(number / rows)
     figure.set_size_inches(columns * width, rows * height)
     return [figure.add_subplot(rows, columns, i + 1) for i in range(number)]
 

@@ -97,7 +97,7 @@ def _error_plot(scores: Scores, logarithmic: bool = False) -> list[Plot]:
         import seaborn as sns
 
         colours, dashes = drawing.colours(scores.methods), drawing.dashes(scores.methods)
-        grid = drawing.panels(figure, len(points), 2 if len(points) == 4 else 3, 3.4, 2.9)
+        grid = drawing.panels(figure, len(points), 3, 3.4, 2.9)
         for axes, (dataset, found) in zip(grid, points.items(), strict=True):
             methods = [method for method, _ in found]
             sns.lineplot(
