@@ -24,7 +24,8 @@ from timesurl.bench import requests, slurm, supervisor
 from timesurl.bench.check import Cluster
 from timesurl.bench.driver import examine
 from timesurl.bench.invocation import Invocation
-from timesurl.bench.plan import Limits, Plan
+from timesurl.bench.jobs import Limits
+from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
 from timesurl.bench.progress import cell_states
 from timesurl.bench.settings import Settings, check_owner

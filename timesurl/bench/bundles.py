@@ -14,7 +14,8 @@ from pathlib import Path
 
 from timesurl.bench.costs import SECONDS_PER_VALUE, estimate, shape_of
 from timesurl.bench.job_names import job_name
-from timesurl.bench.plan import Cell, Data, Job, Limits, digest
+from timesurl.bench.jobs import Job, Limits
+from timesurl.bench.plan import Cell, Data, digest
 from timesurl.bench.requests import MARGIN, first_memory_mb, first_minutes, limits_for, working_seconds
 from timesurl.bench.schema import Cost
 from timesurl.data.builtin.catalogue import CATALOGUE

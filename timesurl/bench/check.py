@@ -9,7 +9,8 @@ from pathlib import Path
 from timesurl.bench import slurm
 from timesurl.bench.bundles import absent_data
 from timesurl.bench.costs import shape_of
-from timesurl.bench.plan import Job, Limits, Plan
+from timesurl.bench.jobs import Job, Limits
+from timesurl.bench.plan import Plan
 from timesurl.bench.requests import limits_for, request
 from timesurl.bench.settings import Settings, tracking_file
 

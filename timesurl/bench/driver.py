@@ -6,10 +6,8 @@ stale markers are removed. A dry run keeps its markers in a temporary folder, an
 
 import atexit
 import shutil
-import sqlite3
 import sys
 import tempfile
-from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -19,12 +17,12 @@ from timesurl.bench.check import Cluster, problems
 from timesurl.bench.disk import remove_abandoned, watch_space
 from timesurl.bench.fingerprints import current_fingerprints
 from timesurl.bench.invocation import Invocation
-from timesurl.bench.plan import Plan, digest
+from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
-from timesurl.bench.progress import CellState, cell_states, state_hash
-from timesurl.bench.revisions import code_hash
-from timesurl.bench.settings import STATE_TAG, Settings, check_owner, tracking_file
+from timesurl.bench.progress import CellState, cell_states
+from timesurl.bench.settings import Settings, check_owner
 from timesurl.bench.store import Store
+from timesurl.bench.tracked import is_tracked, tracked_state
 from timesurl.errors import TimesURLError
 
 PUBLISHED = ("report.html", "metrics.csv", "results.jsonl")  # the files that the marker `reported` stands for
@@ -117,40 +115,20 @@ def _summary(plan: Plan, states: list[CellState]) -> str:
     if reused := sum("origin" in state.record for state in states):
         lines.append(f"{reused:,} cells are taken from other runs.")
     lines += dict.fromkeys(state.record["reason"] for state in states if state.status == "unavailable")
-    return "\n".join(lines)
+    return "\n".join([*lines, *plan.notes])
 
 
 def _hours(hours: float) -> str:
     return f"{hours:,.{1 if hours >= 1 or not hours else 2 if hours >= 0.1 else 4}f}"
 
 
-def tracked_state(plan: Plan, states: list[CellState]) -> str:
-    return digest(state_hash(plan, states), code_hash("timesurl.report.build"))
-
-
 def _match_markers(plan: Plan, states: list[CellState], work: Path) -> None:
     for marker in work.glob("*.done"):
         marker.unlink()
     real, state = plan.folder / "work" / "reported", tracked_state(plan, states)
-    valid = not plan.jobs and real.exists() and real.read_text() == state and _in_mlflow(plan, state)
+    valid = not plan.jobs and real.exists() and real.read_text() == state and is_tracked(plan, state)
     if not (valid and all((plan.folder / file).exists() for file in PUBLISHED)):
         (work / "reported").unlink(missing_ok=True)
     elif work != real.parent:
         shutil.copy2(real, work / "reported")
         (work / "shown").symlink_to(real.parent / "shown")
-
-
-def _in_mlflow(plan: Plan, state: str) -> bool:
-    """Asks SQLite directly, since importing MLflow takes seconds. A server is always tracked to again."""
-    path = tracking_file()
-    if path is None or not path.exists():
-        return False
-    query = (
-        "SELECT 1 FROM experiment_tags JOIN experiments USING (experiment_id) "
-        "WHERE name = ? AND lifecycle_stage = 'active' AND key = ? AND value = ?"
-    )
-    try:
-        with closing(sqlite3.connect(path)) as database:
-            return bool(database.execute(query, (plan.name, STATE_TAG, state)).fetchone())
-    except sqlite3.Error:
-        return False

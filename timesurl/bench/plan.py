@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from timesurl.bench.jobs import Job, Limits
 from timesurl.errors import InputError
 from timesurl.files import atomic
 from timesurl.tasks.table import TASKS, Task
@@ -94,27 +95,6 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Job:
-    stage: str  # "pretrain" or "evaluate"
-    cells: list[int]  # positions in the plan
-    after: str  # the job that it waits for, if any
-    seconds: float  # estimated
-    memory_mb: int
-    gpu: bool = False
-    minutes: int = 0  # asked for at the first attempt
-    continued: bool = False  # whether it stops when its time is up, and leaves the rest to the next job
-    disk_mb: float = 0.0  # that its checkpoints will take
-
-
-@dataclass(frozen=True)
-class Limits:
-    """The most that a job may ask for. None is no limit."""
-
-    minutes: int | None = None
-    memory_mb: int | None = None
-
-
-@dataclass(frozen=True)
 class Plan:
     name: str
     results: str  # not written: a plan belongs to the folder that it is read from
@@ -129,6 +109,7 @@ class Plan:
     limits: dict[str, Limits] = field(default_factory=dict)  # for "cpu" and "gpu" jobs
     slurm: dict[str, dict[str, str]] = field(default_factory=dict)  # their account and partition
     reused: dict[str, dict[str, Any]] = field(default_factory=dict)  # records from other runs, by key
+    notes: list[str] = field(default_factory=list)  # what the user should hear before the run starts
 
     @property
     def folder(self) -> Path:

@@ -2,7 +2,7 @@
 
 import math
 
-from timesurl.bench.plan import Job, Limits
+from timesurl.bench.jobs import Job, Limits
 
 # Estimates are for a fast processor with bfloat16. Without it, training takes up to this many times as long.
 MARGIN = 3.5

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 
-from timesurl.bench.plan import Limits
+from timesurl.bench.jobs import Limits
 from timesurl.errors import TimesURLError, unknown
 
 # Snakemake's plugin calls these. It waits for ever, with no message, where some of them are missing.

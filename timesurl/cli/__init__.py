@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from timesurl.cli import outputs, own_files, runs
+from timesurl.cli import forget, outputs, own_files, runs
 from timesurl.errors import explained
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_ON)(runs.run)
 app.command(context_settings=_PASS_ON)(runs.check)
 app.command("list")(runs.list_names)
-for command in (runs.status, runs.forget, outputs.track, outputs.report, outputs.ui):
+for command in (runs.status, forget.forget, outputs.track, outputs.report, outputs.ui):
     app.command()(command)
 
 

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from timesurl.bench.plan import Plan
-from timesurl.bench.settings import Settings, built_in_suites, check_owner
+from timesurl.bench.current import read_plan
+from timesurl.bench.settings import built_in_suites
 from timesurl.cli.snakemake import snakemake_arguments
-from timesurl.errors import InputError, TimesURLError
+from timesurl.errors import TimesURLError
 from timesurl.shipped import SUITES
 
 Suite = Annotated[str, typer.Option(help="A built-in suite's name, or a YAML file.")]
@@ -28,12 +28,6 @@ class Listing(StrEnum):
     methods = "methods"
     datasets = "datasets"
     suites = "suites"
-
-
-def read_plan(suite: str, results: Path) -> Plan:
-    settings = Settings(suite=suite, results=str(results))
-    check_owner(settings)
-    return Plan.read(settings.plan_file)
 
 
 def run(
@@ -83,24 +77,6 @@ def check(
     if refusal:
         raise TimesURLError(refusal)
     typer.echo("Nothing was found that would stop the run.")
-
-
-def forget(
-    suite: Suite = "paper",
-    results: Results = Path("results"),
-    task: Chosen = None,
-    dataset: Chosen = None,
-    method: Chosen = None,
-    seed: Seeds = None,
-) -> None:
-    """Make the next run compute the chosen cells again. Their old records are set aside, not deleted."""
-    from timesurl.bench.forget import forget
-
-    if not (task or dataset or method or seed):
-        raise InputError("choose the cells with --task, --dataset, --method or --seed")
-    chosen = {"task": task, "dataset": dataset, "method": method, "seed": seed}
-    count = forget(read_plan(suite, results), **{name: values for name, values in chosen.items() if values})
-    typer.echo(f"Set {count:,} results aside. The next run computes them again.")
 
 
 def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: all three]")] = None) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from tqdm import trange
+
 SHOWN = ContextVar("progress", default=False)
 
 
@@ -15,3 +17,8 @@ def showing_progress() -> Iterator[None]:
         yield
     finally:
         SHOWN.reset(token)
+
+
+def training_steps(first: int, n_steps: int) -> Iterator[int]:
+    """The numbers of the steps that a training has left."""
+    yield from trange(first, n_steps, desc="training", leave=False, disable=None if SHOWN.get() else True)

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from tqdm import trange
 
 from timesurl.errors import Diverged, InputError
 from timesurl.model.checkpoint import read_checkpoint, write_checkpoint
-from timesurl.model.progress import SHOWN
+from timesurl.model.progress import training_steps
 from timesurl.snapshots import current_snapshots
 
 Curves = dict[str, list[float]]
@@ -46,7 +45,7 @@ def train(
     first = state.restore(snapshot, n_steps) if snapshot else 0
     pending: list[dict[str, Tensor]] = []
     model.train()
-    for step in trange(first, n_steps, desc="training", leave=False, disable=None if SHOWN.get() else True):
+    for step in training_steps(first, n_steps):
         if rate is not None:
             for group, base in zip(optimizer.param_groups, base_rates, strict=True):
                 group["lr"] = base * rate(step)

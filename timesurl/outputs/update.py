@@ -3,11 +3,11 @@
 from filelock import FileLock
 
 from timesurl.bench import tracking
-from timesurl.bench.driver import tracked_state
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import cell_states
 from timesurl.bench.publish import write_results
 from timesurl.bench.settings import STATE_TAG
+from timesurl.bench.tracked import tracked_state
 from timesurl.files import atomic
 from timesurl.outputs.overview import log_overview
 from timesurl.outputs.views import saved_views
