@@ -29,6 +29,7 @@ class CellResult:
     example: dict[str, Any] = field(default_factory=dict)  # a small excerpt to draw; see the task's module
     curves: dict[str, list[float]] = field(default_factory=dict)  # per pretraining step, such as "loss"
     params: dict[str, Any] = field(default_factory=dict)
+    all_params: dict[str, str] = field(default_factory=dict)  # every constructor parameter, as text
     seconds: float = 0.0  # pretraining and evaluation
     peak_memory_mb: float = 0.0
     device: str = ""
