@@ -13,7 +13,7 @@ from timesurl.data.files import reading
 from timesurl.data.files.grid import advanced
 from timesurl.data.files.options import Options
 from timesurl.data.files.own import load_own
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
 
 nan = np.nan
@@ -265,13 +265,13 @@ def test_unclear_collections_name_the_cause(file, text, message):
 @pytest.mark.parametrize(
     ("content", "name", "expected"),
     [
-        (CLEAN, "a.csv", Placed),
-        ("flow,temp\n1,2\n3,4\n", "a.csv", Placed),
-        ("id,time,x\n1,5,1\n2,6,1\n", "a.csv", Placed),
+        (CLEAN, "a.csv", GriddedTable),
+        ("flow,temp\n1,2\n3,4\n", "a.csv", GriddedTable),
+        ("id,time,x\n1,5,1\n2,6,1\n", "a.csv", GriddedTable),
         ("id,time,x\na,5,1\na,6,1\nb,5,1\n", "a.csv", Collection),
         (f"{STEPS}\n" + f"{EIGHT}\n" * 20, "a.csv", Collection),
         (f"1,{EIGHT}\n2,{EIGHT}\n".replace(",", "\t"), "a.tsv", Collection),
-        (np.ones(5), "a", Placed),
+        (np.ones(5), "a", GriddedTable),
         (np.ones((5, 9)), "a", Collection),
         (np.ones((9, 5, 2)), "a", Collection),
         (np.ones((9, 5)), "a", None),
@@ -287,7 +287,7 @@ def test_read_any_asks_where_the_layout_is_not_evident(file, content, name, expe
     with pytest.raises(InputError, match="`layout`"):
         read_any(path)
     assert isinstance(read_any(path, layout="rows"), Collection)
-    assert isinstance(read_any(path, layout="columns"), Placed)
+    assert isinstance(read_any(path, layout="columns"), GriddedTable)
 
 
 def test_a_class_has_one_spelling(file):

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from timesurl.data.files.cells import plain
-from timesurl.data.files.table import find_name
+from timesurl.data.files.names import find_name, plain
 from timesurl.errors import InputError
 
 

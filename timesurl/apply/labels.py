@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from timesurl.apply.storage import stored
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 
 
 @stored
@@ -20,9 +20,9 @@ class Labels:
     zoneless: bool
 
     @classmethod
-    def of(cls, frame: Any, placed: Placed) -> "Labels":
+    def of(cls, frame: Any, placed: GriddedTable) -> "Labels":
         roles, time = placed.roles, placed.shown(placed.times[:1]).name
-        if isinstance(frame, Placed):
+        if isinstance(frame, GriddedTable):
             ids = {key: [key] for key in placed.series}
             return cls({}, ["/".join(roles.id)] * bool(roles.id), ids, time, None, placed.zoneless)
         frame, firsts = pd.DataFrame(frame), [placed.rows[part.start] for part in placed.series.values()]

@@ -16,12 +16,12 @@ from timesurl.apply.methods import PLUS, Pretrained
 from timesurl.apply.storage import stored
 from timesurl.apply.vectors import FEWEST_VALUES, StepVectors
 from timesurl.data.files.grid import advanced, describe
+from timesurl.data.files.names import listed
 from timesurl.data.files.reading import read_frame
-from timesurl.data.files.table import listed
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
 
-Data: TypeAlias = pd.DataFrame | pd.Series | Placed
+Data: TypeAlias = pd.DataFrame | pd.Series | GriddedTable
 MOST_LISTED = 12  # channels whose scores are printed one by one
 LONGEST_BREAK = 100_000  # steps between the history and a new table that are still counted out
 
@@ -108,7 +108,7 @@ class OverTime(Model):
             lines.append(f"  The other {len(parts) - MOST_LISTED:,} mainly use {rest}.")
         return "\n".join(lines)
 
-    def aligned(self, frame: Data) -> Placed:
+    def aligned(self, frame: Data) -> GriddedTable:
         """A new table with the model's channels, in their order, on the model's grid."""
         self._require_fitted()
         placed = _placed(frame)
@@ -146,7 +146,7 @@ class OverTime(Model):
                 raise InputError(fault)
         return replace(placed, roles=roles, values=values, ticks=ticks, step=self.step_)
 
-    def _continued(self, placed: Placed, quiet: bool = False) -> dict[str, Stretch]:
+    def _continued(self, placed: GriddedTable, quiet: bool = False) -> dict[str, Stretch]:
         """Each known series of an aligned table, after what is remembered from before it."""
         unseen = [key for key in placed.series if key not in self.histories_]
         if len(unseen) == len(placed.series):
@@ -178,7 +178,7 @@ class OverTime(Model):
 
     def _usable(
         self,
-        placed: Placed,
+        placed: GriddedTable,
         series: dict[str, Stretch],
         names: Sequence[str],
         fault: Callable[[str, int], str],
@@ -220,7 +220,7 @@ class OverTime(Model):
         self._require_fitted()
         return ((key, name, part) for key, parts in self.parts_.items() for name, part in parts.items())
 
-    def _fit(self, placed: Placed, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
+    def _fit(self, placed: GriddedTable, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
         """The parts, each of which has `scores` and says what was `chosen`."""
         raise NotImplementedError
 
@@ -232,8 +232,8 @@ class OverTime(Model):
         raise NotImplementedError
 
 
-def _placed(frame: Data) -> Placed:
-    return frame if isinstance(frame, Placed) else read_frame(frame)
+def _placed(frame: Data) -> GriddedTable:
+    return frame if isinstance(frame, GriddedTable) else read_frame(frame)
 
 
 def called(key: str, name: str) -> str:

@@ -21,7 +21,7 @@ from timesurl.apply.detection.normal import (
 from timesurl.apply.methods import PLUS
 from timesurl.apply.over_time import Data, OverTime, Stretch, called, some
 from timesurl.apply.seasons import FOUND_RISK, find_periods
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
 
 FEWEST_HEALTHY = 20
@@ -75,7 +75,7 @@ class Detector(OverTime):
                     scores[part, at] = found[stretch.own + placed.ticks[part]]
         # Each row gets the verdict on the step that it went into.
         scores = pd.DataFrame(
-            scores[placed.step_of], None if isinstance(frame, Placed) else frame.index, names
+            scores[placed.step_of], None if isinstance(frame, GriddedTable) else frame.index, names
         )
         alarms = (scores > self.threshold).astype(int)
         each = [scores.add_suffix(" score"), alarms.add_suffix(" alarm")] if len(names) > 1 else []
@@ -84,7 +84,7 @@ class Detector(OverTime):
             [*each, scores.max(axis=1).rename("score"), alarms.max(axis=1).rename("alarm")], axis=1
         )
 
-    def _fit(self, placed: Placed, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
+    def _fit(self, placed: GriddedTable, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
         spans = {key: self._span(placed, key) for key in series}
         values = {key: one.values for key, one in series.items()}
 
@@ -169,7 +169,7 @@ class Detector(OverTime):
             return normal, healthy
         return Normal.fit(sound, find_periods(sound.y, calendar)), sound
 
-    def _span(self, placed: Placed, key: str) -> slice | None:
+    def _span(self, placed: GriddedTable, key: str) -> slice | None:
         if self.healthy is None:
             return None
         times = placed.grid(placed.series[key])

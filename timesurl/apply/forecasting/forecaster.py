@@ -19,8 +19,8 @@ from timesurl.apply.methods import PLUS
 from timesurl.apply.over_time import Data, OverTime, Stretch, called, some
 from timesurl.apply.seasons import Seasons, find_periods, fit_seasons
 from timesurl.apply.storage import stored
-from timesurl.data.files.table import find_name
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.names import find_name
+from timesurl.data.files.timeline import GriddedTable
 from timesurl.data.limits import check_cells
 from timesurl.errors import InputError
 
@@ -118,7 +118,7 @@ class Forecaster(OverTime):
         ends = ("", "_lower", "_upper")[: 3 if interval else 1]
         return labels.frame(blocks, [names[at] + end for at in targets for end in ends])
 
-    def _fit(self, placed: Placed, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
+    def _fit(self, placed: GriddedTable, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
         names = placed.roles.values
         given = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         self.covariate_columns_ = [

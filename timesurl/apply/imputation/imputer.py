@@ -14,7 +14,7 @@ from timesurl.apply.labels import Labels
 from timesurl.apply.methods import PLUS
 from timesurl.apply.over_time import Data, OverTime, Stretch
 from timesurl.apply.seasons import find_periods
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 
 MOST_HELPERS = 6
 REMEMBERED_ROWS = 500
@@ -59,7 +59,7 @@ class Imputer(OverTime):
 
     transform = predict
 
-    def _fit(self, placed: Placed, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
+    def _fit(self, placed: GriddedTable, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
         usable = self._usable(
             placed,
             series,

@@ -15,9 +15,9 @@ from timesurl.cli.on_files.models import loaded_model, new_model, reading_for, s
 from timesurl.cli.options import Common, Files
 from timesurl.cli.printing import working_on, write_table
 from timesurl.data.collection import Collection
+from timesurl.data.files.names import MissingColumn
 from timesurl.data.files.options import Options
 from timesurl.data.files.reading import read_collection
-from timesurl.data.files.table import MissingColumn
 from timesurl.errors import InputError
 
 

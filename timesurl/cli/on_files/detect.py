@@ -14,7 +14,7 @@ from timesurl.cli.on_files.series import first_series, like_the_file
 from timesurl.cli.options import Common, Files
 from timesurl.cli.printing import working_on, write_table
 from timesurl.data.files.roles import is_binary
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
 
 
@@ -55,7 +55,7 @@ def _period(text: str) -> tuple[str | None, str | None]:
     return first or None, last or None
 
 
-def _compare(placed: Placed, alarms: np.ndarray, flags: np.ndarray, delay: int) -> None:
+def _compare(placed: GriddedTable, alarms: np.ndarray, flags: np.ndarray, delay: int) -> None:
     counts = sum(
         (
             count_windows(alarms[part], flags[part], placed.ticks[part], delay)

@@ -15,7 +15,7 @@ from timesurl.cli.options import Common
 from timesurl.cli.printing import working_on, write_table
 from timesurl.data.collection import Collection
 from timesurl.data.files.reading import read_any
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
 from timesurl.files import atomic
 from timesurl.tasks.causal import causal_vectors
@@ -65,14 +65,14 @@ def _recipe(common: Common) -> Recipe:
     return Recipe(common.method, common.steps, common.seed, common.device)
 
 
-def _values(data: Collection | Placed) -> tuple[np.ndarray, list[str]]:
+def _values(data: Collection | GriddedTable) -> tuple[np.ndarray, list[str]]:
     if isinstance(data, Collection):
         return data.values, data.channels
     return data.gridded(slice(None))[None], data.roles.values
 
 
-def _pretrained(common: Common, file: Path, data: Collection | Placed) -> Any:
-    model = _recipe(common).create("forecasting" if isinstance(data, Placed) else "classification")
+def _pretrained(common: Common, file: Path, data: Collection | GriddedTable) -> Any:
+    model = _recipe(common).create("forecasting" if isinstance(data, GriddedTable) else "classification")
     if not hasattr(model, "save"):
         raise InputError(f"{common.method} is not an encoder")
     values, channels = _values(data)

@@ -12,7 +12,7 @@ from timesurl.cli.options import Common, Files
 from timesurl.cli.printing import working_on
 from timesurl.data.files.options import Options
 from timesurl.data.files.reading import read_series
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
 
 Kind = TypeVar("Kind", bound=Model)
@@ -51,7 +51,7 @@ def save(model: Model, path: Path | None) -> None:
         typer.echo(f"Wrote the model to {path}")
 
 
-def fitted_over_time(model: OverTimeKind, common: Common, files: Files) -> tuple[OverTimeKind, Placed]:
+def fitted_over_time(model: OverTimeKind, common: Common, files: Files) -> tuple[OverTimeKind, GriddedTable]:
     """The model is fitted, unless it was loaded; that one remembers the file's rows if it is to be saved."""
     if files.model is None:
         placed = read_series(files.data, common.reading)
@@ -69,5 +69,5 @@ def fitted_over_time(model: OverTimeKind, common: Common, files: Files) -> tuple
     return model, model.aligned(read_series(files.data, options, partial=True))
 
 
-def finish(model: OverTime, placed: Placed, files: Files) -> None:
+def finish(model: OverTime, placed: GriddedTable, files: Files) -> None:
     save(model.update(placed) if files.model and files.save else model, files.save)

@@ -5,17 +5,17 @@ import pandas as pd
 
 from timesurl.apply.over_time import OverTime
 from timesurl.cli.options import Common
-from timesurl.data.files.timeline import Placed
+from timesurl.data.files.timeline import GriddedTable
 
 
-def first_series(placed: Placed, model: OverTime) -> tuple[str, pd.DataFrame]:
+def first_series(placed: GriddedTable, model: OverTime) -> tuple[str, pd.DataFrame]:
     """The one that `--plot` draws."""
     key = next(key for key in placed.series if key in model.parts_)
     return key, placed.frame(placed.series[key])
 
 
 def like_the_file(
-    common: Common, placed: Placed, frame: pd.DataFrame, rows: np.ndarray | None
+    common: Common, placed: GriddedTable, frame: pd.DataFrame, rows: np.ndarray | None
 ) -> pd.DataFrame:
     """`frame` among the file's columns, in their order. Its index is the time, or the id and the time.
 
@@ -46,7 +46,7 @@ def _since_1970(times: pd.DatetimeIndex, unit: str) -> np.ndarray:
     return whole + rest / pd.Timedelta(1, unit).value if rest.any() else whole
 
 
-def source_rows(placed: Placed, part: slice) -> np.ndarray:
+def source_rows(placed: GriddedTable, part: slice) -> np.ndarray:
     """For each step of one series, its row in the file, or -1."""
     rows = np.full(placed.ticks[part][-1] + 1, -1)
     rows[placed.ticks[part]] = placed.rows[part]

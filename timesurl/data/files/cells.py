@@ -6,7 +6,6 @@ The patterns here serve both Python and Arrow, so they have no look-arounds or b
 import re
 from collections import Counter
 from collections.abc import Iterable
-from unicodedata import normalize
 
 MISSING = {"", "?", ".", "..", "-", "--", "\u2013", "\u2014", "nan", "null", "none"}
 MISSING |= {"na", "n/a", "n.a.", "#n/a", "<na>", "not available"}
@@ -45,8 +44,3 @@ def column_kind(cells: Iterable[str]) -> str:
     if commonest in ("missing", "date", "clock"):
         return commonest
     return "number" if 5 * (counts["number"] + counts["amount"]) >= counts.total() else "word"
-
-
-def plain(name: object) -> str:
-    """A column name or class as it is compared."""
-    return " ".join(normalize("NFKC", str(name)).split()).casefold()

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from timesurl.data.files.cells import CLOCK, MONTH, plain
-from timesurl.data.files.table import TEXT, Table
+from timesurl.data.files.cells import CLOCK, MONTH
+from timesurl.data.files.names import plain
+from timesurl.data.files.table import TEXT, RawTable
 
 _PARTS = {"yr": "year", "yyyy": "year", "jahr": "year", "mo": "month", "mon": "month", "mm": "month"}
 _PARTS |= {"monat": "month", "qtr": "quarter", "dd": "day", "dy": "day", "tag": "day", "hr": "hour"}
@@ -45,7 +46,7 @@ def epoch_unit(numbers: pd.Series | pd.Index) -> str | None:
     return next((u for u, n in units.items() if 3e8 * n < numbers.min() <= numbers.max() < 4.1e9 * n), None)
 
 
-def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | None]:
+def read_times(table: RawTable, names: list[str]) -> tuple[pd.Index, pd.Series | None]:
     """Timestamps or numbers, and the zone that is written after each, if any."""
     column, date_format, zones = table.cells[names[0]], table.options.date_format, None
     if column.dtype.kind == "M" and not column.hasnans and len(names) == 1:
@@ -79,7 +80,7 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, pd.Series | No
     return times, zones
 
 
-def _joined(table: Table, names: list[str]) -> pd.Series:
+def _joined(table: RawTable, names: list[str]) -> pd.Series:
     """The columns of a date and its clock time, as one text."""
     text = table.filled_text(names[0])
     for name in names[1:]:
@@ -93,7 +94,7 @@ def _joined(table: Table, names: list[str]) -> pd.Series:
     return text
 
 
-def _from_numbers(table: Table, name: str, text: pd.Series) -> pd.Index:
+def _from_numbers(table: RawTable, name: str, text: pd.Series) -> pd.Index:
     """20240131, 202401 and 202231 are dates, which as numbers would jump at the end of a month or year."""
     try:
         numbers = pd.Index(text.astype("int64[pyarrow]").to_numpy("int64"))  # a float would round nanoseconds
@@ -116,7 +117,7 @@ def _from_numbers(table: Table, name: str, text: pd.Series) -> pd.Index:
     return numbers
 
 
-def _parsed(table: Table, text: pd.Series | list[str], date_format: str) -> pd.DatetimeIndex:
+def _parsed(table: RawTable, text: pd.Series | list[str], date_format: str) -> pd.DatetimeIndex:
     """NaT where a cell does not fit."""
     cells = np.asarray(text, dtype=object)
     try:
@@ -132,7 +133,7 @@ def _parsed(table: Table, text: pd.Series | list[str], date_format: str) -> pd.D
     return times.where((cells != "now") & (cells != "today"))  # pandas reads these from its own clock
 
 
-def _day_and_clock(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series | None]:
+def _day_and_clock(table: RawTable, text: pd.Series) -> tuple[pd.Index, pd.Series | None]:
     """Any clock time and zone are read by themselves, so `date_format` needs to spell only the day."""
     if not (date_format := table.options.date_format):
         with suppress(pa.ArrowInvalid):  # ISO 8601 without a zone
@@ -151,7 +152,7 @@ def _day_and_clock(table: Table, text: pd.Series) -> tuple[pd.Index, pd.Series |
     return (days + pd.to_timedelta(clock)).where(valid), zones if (zones != "").any() else None
 
 
-def _days(table: Table, text: pd.Series) -> pd.DatetimeIndex:
+def _days(table: RawTable, text: pd.Series) -> pd.DatetimeIndex:
     """NaT where a cell is no date. Each distinct cell is read once, under the number of its first row."""
     cells = text.reset_index(drop=True).drop_duplicates().astype(object)
     days = pd.Series(pd.NaT, cells.index, "datetime64[ns]")
@@ -169,7 +170,7 @@ def _days(table: Table, text: pd.Series) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(days.to_numpy()[pd.factorize(text)[0]])
 
 
-def _in_proven_order(table: Table, cells: pd.Series) -> pd.DatetimeIndex:
+def _in_proven_order(table: RawTable, cells: pd.Series) -> pd.DatetimeIndex:
     """Dates like 01/02/2024, in the only order in which all are valid, or else run on evenly."""
     parts = cells.str.extract(_TRIPLE).fillna("")
     weekday, _, mark, month, year = parts.iloc[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.data.files.table import Table
+from timesurl.data.files.table import RawTable
 from timesurl.errors import InputError
 
 _JITTER = 0.25  # of a step
@@ -36,7 +36,7 @@ class Timetable:
         return pd.DatetimeIndex(np.minimum(start + self.phases[slots], last_day))
 
 
-def find_grid(table: Table, times: pd.Index, starts: np.ndarray) -> tuple[Any, np.ndarray, pd.Index]:
+def find_grid(table: RawTable, times: pd.Index, starts: np.ndarray) -> tuple[Any, np.ndarray, pd.Index]:
     """One step for all series, each row's steps since the row before, and its time on the grid.
 
     `times` rise within each series, and `starts` (rows,) marks where each begins. Times within a quarter of

@@ -10,11 +10,12 @@ import pandas as pd
 from timesurl.data.builtin.catalogue import Kind
 from timesurl.data.builtin.load import usual_split
 from timesurl.data.collection import labelled_set
+from timesurl.data.files.names import find_name, listed
 from timesurl.data.files.options import Options
 from timesurl.data.files.reading import LOG, read_collection, read_series
 from timesurl.data.files.roles import Roles
-from timesurl.data.files.table import Table, find_name, listed
-from timesurl.data.files.timeline import Placed, place
+from timesurl.data.files.table import RawTable
+from timesurl.data.files.timeline import GriddedTable, place
 from timesurl.data.files.zones import ZONES
 from timesurl.data.limits import MAX_GRID_STRETCH, MIN_STEPS, check_cells, within_memory
 from timesurl.data.sets import AnomalySet, DataSet, LabelledSet, LongSeries, MonitoredSeries
@@ -59,7 +60,7 @@ def _labelled(name: str, spec: dict[str, Any], options: Options) -> LabelledSet:
     return data
 
 
-def _long(name: str, placed: Placed, target: str | None) -> LongSeries:
+def _long(name: str, placed: GriddedTable, target: str | None) -> LongSeries:
     path, several = placed.table.path, len(placed.series) > 1
     frame = (_side_by_side(placed) if several else placed).frame(slice(None))
     if target is None and frame.shape[1] > 1:
@@ -84,7 +85,7 @@ def _long(name: str, placed: Placed, target: str | None) -> LongSeries:
     return LongSeries(name, frame.to_numpy(copy=True), tuple(frame), target, times, train_end, valid_end)
 
 
-def _side_by_side(placed: Placed) -> Placed:
+def _side_by_side(placed: GriddedTable) -> GriddedTable:
     """A long table with each id as a channel, called `id`, or `id/column` if there are several values."""
     table, roles = placed.table, placed.roles
     codes, times = pd.factorize(placed.times, sort=True)
@@ -104,15 +105,15 @@ def _side_by_side(placed: Placed) -> Placed:
     step, gaps = table.options.step, pd.Series(times).diff()
     if isinstance(placed.step, pd.Timedelta | float | int) and 4 * gaps.quantile(0.1) < placed.step:
         step = f"{placed.step.value}ns" if isinstance(placed.step, pd.Timedelta) else placed.step
-    wide = Table(table.path, cells, Options(step=step), separator=table.separator)
+    wide = RawTable(table.path, cells, Options(step=step), separator=table.separator)
     return replace(place(wide, Roles([""], [], None, names), epochs=False), zoneless=placed.zoneless)
 
 
-def _name(placed: Placed, key: str, column: str) -> str:
+def _name(placed: GriddedTable, key: str, column: str) -> str:
     return column if not placed.roles.id else key if len(placed.roles.values) == 1 else f"{key}/{column}"
 
 
-def _monitored(placed: Placed) -> tuple[MonitoredSeries, ...]:
+def _monitored(placed: GriddedTable) -> tuple[MonitoredSeries, ...]:
     """One series per id and value column."""
     table, roles = placed.table, placed.roles
     if roles.label is None:

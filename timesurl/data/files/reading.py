@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from timesurl.data.collection import Collection, collect
-from timesurl.data.files.cells import kind, plain
+from timesurl.data.files.cells import kind
+from timesurl.data.files.names import listed, plain
 from timesurl.data.files.options import Options
 from timesurl.data.files.roles import TIME_NAMES, Roles, assign, evident_layout, looks_like_time, numbering
 from timesurl.data.files.sheets import parse, read_text, read_workbook
-from timesurl.data.files.table import Table, as_text, from_array, from_frame, listed, read_parquet
-from timesurl.data.files.timeline import Placed, place
+from timesurl.data.files.table import RawTable, as_text, from_array, from_frame, read_parquet
+from timesurl.data.files.timeline import GriddedTable, place
 from timesurl.data.formats import READERS, read_npy
 from timesurl.data.limits import check_file, within_memory
 from timesurl.errors import InputError
@@ -57,7 +58,7 @@ def read_table(path: str | Path | pd.DataFrame, *, target: str | None = None, **
     return frame
 
 
-def read_frame(frame: pd.DataFrame | pd.Series, options: Options | None = None) -> Placed:
+def read_frame(frame: pd.DataFrame | pd.Series, options: Options | None = None) -> GriddedTable:
     """A frame on its grid. Its index is the time, or ids and then the time, unless a column holds dates."""
     if not isinstance(frame, pd.DataFrame | pd.Series) or frame.empty:
         raise InputError(f"expected a pandas frame or series with rows, not {type(frame).__name__}.")
@@ -76,13 +77,13 @@ def read_frame(frame: pd.DataFrame | pd.Series, options: Options | None = None) 
         index.isetitem(-1, last.dt.to_timestamp())
     keys = from_frame(FRAME, index.set_axis(names, axis=1), options).cells
     options = replace(options, time=names[-1], id=",".join(names[:-1]) or options.id)
-    table = Table(FRAME, pd.concat([keys, table.cells], axis=1), options)
+    table = RawTable(FRAME, pd.concat([keys, table.cells], axis=1), options)
     table.kinds.update(dict.fromkeys(floats, "number"))  # a channel even while it has no value
     counts = pd.Index(last) if last.dtype.kind in "iuf" else None  # which must not be taken for dates
     return _over_time(table, assign(table), partial=True, counts=counts)
 
 
-def read_series(path: Path, options: Options, epochs: bool = True, partial: bool = False) -> Placed:
+def read_series(path: Path, options: Options, epochs: bool = True, partial: bool = False) -> GriddedTable:
     """A file whose rows are time steps: one series, or one for each id.
 
     A `partial` one continues another file, and so may have one row, or a channel with no value.
@@ -93,9 +94,11 @@ def read_series(path: Path, options: Options, epochs: bool = True, partial: bool
     return found
 
 
-def _read(path: Path, options: Options, epochs: bool = True, partial: bool = True) -> Placed | Collection:
+def _read(
+    path: Path, options: Options, epochs: bool = True, partial: bool = True
+) -> GriddedTable | Collection:
     found = _open(path, options, over_time=True)
-    if isinstance(found, Table):
+    if isinstance(found, RawTable):
         found.options = replace(options, layout=options.layout or (None if found.named else "columns"))
         if evident_layout(found, roles := assign(found)) != "rows":
             return _over_time(found, roles, epochs, partial)
@@ -114,13 +117,13 @@ def read_collection(
     The classes of `new` series may be left empty, some or all, and are then "".
     """
     found = _open(path, options)
-    collection = _collection(found, assign(found), new) if isinstance(found, Table) else found
+    collection = _collection(found, assign(found), new) if isinstance(found, RawTable) else found
     if labels is not None:
         collection = replace(collection, labels=_read_labels(Path(labels), len(collection.ids)))
     return _checked(path, collection)
 
 
-def read_any(path: Path, options: Options) -> Collection | Placed:
+def read_any(path: Path, options: Options) -> Collection | GriddedTable:
     """Many series or one, whichever the file is. Where it could be either, the error asks for `layout`."""
     if isinstance(found := _open(path, options), Collection):
         if ".tsv" not in path.name.lower() or options.layout or _has_classes(found):
@@ -131,7 +134,7 @@ def read_any(path: Path, options: Options) -> Collection | Placed:
     raise InputError(f"{path}: {_ASK_LAYOUT}")
 
 
-def _open(path: Path, options: Options, over_time: bool = False) -> Table | Collection:
+def _open(path: Path, options: Options, over_time: bool = False) -> RawTable | Collection:
     check_file(path)
     if (suffix := path.suffix.lower()) not in _SUFFIXES:
         if suffix in (".xls", ".xlsb", ".ods"):
@@ -157,7 +160,7 @@ def _open(path: Path, options: Options, over_time: bool = False) -> Table | Coll
     return _series_in_rows(table, Roles([], [], "0", steps))
 
 
-def _say(table: Table, roles: Roles, what: str) -> None:
+def _say(table: RawTable, roles: Roles, what: str) -> None:
     """Report the roles of the columns, name every other column, and add the table's notes."""
     why = {"word": "text", "missing": "empty", "date": "dates", "clock": "clock times", "number": "numbers"}
     used = {*roles.time, *roles.id, roles.label, *roles.values}
@@ -178,14 +181,14 @@ def _say(table: Table, roles: Roles, what: str) -> None:
     table.notes.insert(0, headline)
 
 
-def _ids(table: Table, roles: Roles) -> list[str]:
+def _ids(table: RawTable, roles: Roles) -> list[str]:
     """A column that is merely called `id` and differs in every row only numbers the rows."""
     return roles.id if table.options.id is not None or table.repeats(roles.id) else []
 
 
 def _over_time(
-    table: Table, roles: Roles, epochs: bool = True, partial: bool = False, counts: pd.Index | None = None
-) -> Placed:
+    table: RawTable, roles: Roles, epochs: bool = True, partial: bool = False, counts: pd.Index | None = None
+) -> GriddedTable:
     placed = place(table, replace(roles, id=_ids(table, roles)), epochs, counts)
     if len(placed.ticks) < 2 and not partial:
         raise InputError(f"{table.path}: the series is too short: it has one time step.")
@@ -234,7 +237,7 @@ def _has_classes(collection: Collection) -> bool:
     return whole and length >= 8 and (length >= count or 2 * len(classes) <= count)
 
 
-def _collection(table: Table, roles: Roles, new: bool = False) -> Collection:
+def _collection(table: RawTable, roles: Roles, new: bool = False) -> Collection:
     layout = evident_layout(table, roles)
     if layout is None and (roles.time or table.repeats(roles.id)):
         raise InputError(f"{table.path}: {_ASK_LAYOUT}")
@@ -252,7 +255,7 @@ def _collection(table: Table, roles: Roles, new: bool = False) -> Collection:
     return collect(table.path, placed.padded(), labels, ids, roles.values)
 
 
-def _classes(table: Table, label: str, ids: list[str], new: bool = False) -> list[str]:
+def _classes(table: RawTable, label: str, ids: list[str], new: bool = False) -> list[str]:
     """The class of each series in a long table, which any of its rows may give."""
     rows = pd.DataFrame({"id": table.joined(ids) if ids else "", "label": table.text(label)})
     classes = []
@@ -265,7 +268,7 @@ def _classes(table: Table, label: str, ids: list[str], new: bool = False) -> lis
     return classes
 
 
-def _series_in_rows(table: Table, roles: Roles, new: bool = False) -> Collection:
+def _series_in_rows(table: RawTable, roles: Roles, new: bool = False) -> Collection:
     names, steps, label = list(table.cells), roles.values, roles.label
     if not table.options.columns:
         if label is None and table.named:  # ARFF exports call the class `target`
@@ -290,7 +293,7 @@ def _series_in_rows(table: Table, roles: Roles, new: bool = False) -> Collection
     return collect(table.path, values[:, :, None], labels, ids)
 
 
-def _in_time_order(table: Table, steps: list[str]) -> list[str]:
+def _in_time_order(table: RawTable, steps: list[str]) -> list[str]:
     """Pivoting sorts t10 before t2, so numbered steps go by their number."""
     if numbered := numbering(steps):
         return [name for _, name in sorted(zip(numbered[1], steps, strict=True))]

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from timesurl.data.files.cells import POINT_ZERO, kind, plain
+from timesurl.data.files.cells import POINT_ZERO, kind
 from timesurl.data.files.dates import epoch_unit, part_of
+from timesurl.data.files.names import listed, plain
 from timesurl.data.files.options import Layout
-from timesurl.data.files.table import Table, as_text, listed
+from timesurl.data.files.table import RawTable, as_text
 from timesurl.errors import InputError
 
 TIME_NAMES = ("timestamp", "timestamps", "datetime", "date", "dates", "time", "ds", "step", "timestep")
@@ -36,7 +37,7 @@ class Roles:
     values: list[str]
 
 
-def assign(table: Table) -> Roles:
+def assign(table: RawTable) -> Roles:
     """Named columns take their role. The rest are known by a usual name, or by holding dates or numbers."""
     options = table.options
     time, label = (None if name is None else table.find(name) for name in (options.time, options.label))
@@ -64,7 +65,7 @@ def assign(table: Table) -> Roles:
     return Roles(times, ids, label, values)
 
 
-def _only(table: Table, role: str, *candidates: list[str]) -> list[str]:
+def _only(table: RawTable, role: str, *candidates: list[str]) -> list[str]:
     """The first list of candidates that is not empty, which must be one column."""
     if len(found := next(filter(None, candidates), [])) > 1:
         advice = f"Set `{role}` to {found[0]!r} or another"
@@ -72,7 +73,7 @@ def _only(table: Table, role: str, *candidates: list[str]) -> list[str]:
     return found
 
 
-def _find_time(table: Table, free: list[str], ids: list[str], chosen: list[str]) -> list[str]:
+def _find_time(table: RawTable, free: list[str], ids: list[str], chosen: list[str]) -> list[str]:
     """The time's first column, if there is one."""
     # `Time (s)` is a time, and so is a lower-case `t`; `T` is a temperature.
     usual = [name for name in free if name == "t" or re.split(r" ?[(\[]", plain(name))[0] in TIME_NAMES]
@@ -102,7 +103,7 @@ def looks_like_time(name: str) -> bool:
     return bool(_TIMELIKE.search(plain(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
-def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]]) -> bool:
+def _is_time(table: RawTable, name: str, numeric: list[str], groups: list[list[str]]) -> bool:
     """Whether a column of numbers is the time. It may run on within any of the `groups` of columns."""
     named, first = looks_like_time(name), name == table.cells.columns[0]
     long = len(numeric) < 100 and re.match(r"\d{9}", table.text(name).iloc[0])
@@ -132,7 +133,7 @@ def _is_time(table: Table, name: str, numeric: list[str], groups: list[list[str]
     return False
 
 
-def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
+def _with_parts(table: RawTable, time: str, free: list[str]) -> list[str]:
     """The time's column, and those that continue it: month after year, or hour or clock after day."""
     dated = table.kinds[time] == "date" or _is_compact(table, time)
     if ":" in table.text(time).iloc[0] or (plain(time) == "date" and not dated):
@@ -152,12 +153,12 @@ def _with_parts(table: Table, time: str, free: list[str]) -> list[str]:
     return names + clocks[:1] if last in ("day", "doy") else names
 
 
-def _is_compact(table: Table, name: str) -> bool:
+def _is_compact(table: RawTable, name: str) -> bool:
     """Whether a column begins with dates such as 20240131."""
     return as_text(table.cells[name].iloc[:50]).str.fullmatch(r"(19|20)\d\d(0\d|1[012])[0-3]\d").all()
 
 
-def _counts_rows(table: Table, name: str) -> bool:
+def _counts_rows(table: RawTable, name: str) -> bool:
     """Whether this is the index that pandas or R saved, and not, say, a price index."""
     if plain(name) == "index":
         return table.text(name).tolist() == [str(row) for row in range(len(table.cells))]
@@ -172,7 +173,7 @@ def numbering(names: Sequence[str]) -> tuple[str, list[float]] | None:
     return matches[0][1], [float(found[2]) for found in matches]
 
 
-def evident_layout(table: Table, roles: Roles) -> Layout | None:
+def evident_layout(table: RawTable, roles: Roles) -> Layout | None:
     """The layout that the user named or the table shows, or None where it could be either."""
     if table.options.layout:
         return table.options.layout
@@ -196,5 +197,5 @@ def truth(cell: str) -> bool | None:
     return _TRUTH.get(re.sub(POINT_ZERO, "", cell.lower()))
 
 
-def is_binary(table: Table, name: str) -> bool:
+def is_binary(table: RawTable, name: str) -> bool:
     return all(truth(cell) is not None for cell in table.text(name).unique())

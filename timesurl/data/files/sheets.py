@@ -21,10 +21,11 @@ from pandas.io.common import get_handle
 from pyarrow import csv as arrow
 
 from timesurl.data import limits
-from timesurl.data.files.cells import column_kind, kind, plain
+from timesurl.data.files.cells import column_kind, kind
+from timesurl.data.files.names import listed, plain
 from timesurl.data.files.options import Options
 from timesurl.data.files.roles import HEADER_WORDS, looks_like_time
-from timesurl.data.files.table import TEXT, Table, listed
+from timesurl.data.files.table import TEXT, RawTable
 from timesurl.errors import InputError
 
 _HEAD_ROWS = 200
@@ -41,7 +42,7 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def read_workbook(path: Path, options: Options) -> Table:
+def read_workbook(path: Path, options: Options) -> RawTable:
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
             sheet, others = book.parse(header=None, dtype=str, na_filter=False), book.sheet_names[1:]
@@ -53,7 +54,7 @@ def read_workbook(path: Path, options: Options) -> Table:
     return table
 
 
-def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool = False) -> Table:
+def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool = False) -> RawTable:
     """`mark` is the separator, if it is known. If `ragged`, rows under no header may differ in length."""
     mark = mark or options.separator or _separator(text, options)
     head = list(islice(((line, row) for line, row in _rows(path, text, mark) if any(row)), _HEAD_ROWS))
@@ -97,7 +98,7 @@ def parse(path: Path, text: str, options: Options, mark: str = "", ragged: bool 
     names = _distinct([header[at] for at in kept])
     if renamed := [name for name in names if name not in header]:
         notes.append(f"Called columns with a repeated name, or none, {listed(renamed)}.")
-    return Table(path, cells[kept].set_axis(names, axis=1), options, named, mark, notes)
+    return RawTable(path, cells[kept].set_axis(names, axis=1), options, named, mark, notes)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from timesurl.data.files.cells import GROUPS, MISSING, NUMBER, POINT_ZERO, column_kind, plain
+from timesurl.data.files.cells import GROUPS, MISSING, NUMBER, POINT_ZERO, column_kind
+from timesurl.data.files.names import find_name
 from timesurl.data.files.options import Options
 from timesurl.data.limits import check_cells
 from timesurl.errors import InputError
@@ -25,7 +26,7 @@ _EITHER = "[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number whose mark may b
 
 
 @dataclass
-class Table:
+class RawTable:
     path: Path
     cells: pd.DataFrame  # text, unless the file's format has types; the index is the line in the file
     options: Options
@@ -135,24 +136,6 @@ class Table:
         return "."
 
 
-class MissingColumn(InputError):
-    def __init__(self, name: object, names: Sequence[str], source: Path) -> None:
-        super().__init__(f"{source}: {str(name)!r} is not one of the columns, which are {listed(names)}.")
-        self.name = name
-
-
-def find_name(name: object, names: Sequence[str], source: Path) -> str:
-    """The one of `names` that is meant, whatever its case and spacing."""
-    matches = [name] if name in names else [one for one in names if plain(one) == plain(name)]
-    if len(matches) != 1:
-        raise MissingColumn(name, names, source)
-    return str(matches[0])
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
-
-
 def as_text(column: pd.Series) -> pd.Series:
     """Whole numbers lose their `.0`, so that a class or id is the same in every format."""
     if column.dtype == TEXT:
@@ -175,12 +158,12 @@ def _kind(column: pd.Series) -> str:
     return column_kind(column.unique()) if found == "missing" else found
 
 
-def from_array(path: Path, values: np.ndarray, options: Options) -> Table:
+def from_array(path: Path, values: np.ndarray, options: Options) -> RawTable:
     """A (rows, columns) array as a table without a header."""
-    return Table(path, pd.DataFrame(values, range(1, len(values) + 1)).rename(columns=str), options, False)
+    return RawTable(path, pd.DataFrame(values, range(1, len(values) + 1)).rename(columns=str), options, False)
 
 
-def read_parquet(path: Path, options: Options) -> Table:
+def read_parquet(path: Path, options: Options) -> RawTable:
     try:
         about = parquet.read_metadata(path)
         check_cells(about.num_rows * about.num_columns, path, "the table")
@@ -194,11 +177,11 @@ def read_parquet(path: Path, options: Options) -> Table:
     return from_frame(path, frame, options)
 
 
-def from_frame(path: Path, frame: pd.DataFrame, options: Options) -> Table:
+def from_frame(path: Path, frame: pd.DataFrame, options: Options) -> RawTable:
     """Its columns, without its index."""
     frame = frame.reset_index(drop=True)
     cells = pd.concat([_typed(column).rename(str(name).strip()) for name, column in frame.items()], axis=1)
-    return Table(path, cells.set_axis(range(1, len(cells) + 1)), options)
+    return RawTable(path, cells.set_axis(range(1, len(cells) + 1)), options)
 
 
 def _typed(column: pd.Series) -> pd.Series:

@@ -10,17 +10,18 @@ import pandas as pd
 
 from timesurl.data.files.dates import epoch_unit, part_of, read_times
 from timesurl.data.files.grid import advanced, as_numbers, describe, find_grid
+from timesurl.data.files.names import listed
 from timesurl.data.files.roles import Roles, looks_like_time, truth
-from timesurl.data.files.table import Table, listed
+from timesurl.data.files.table import RawTable
 from timesurl.data.files.zones import ZONES, in_zone
 from timesurl.data.limits import MAX_GRID_STRETCH, check_cells
 
 
 @dataclass(frozen=True)
-class Placed:
+class GriddedTable:
     """The steps that have a reading, sorted by series and time."""
 
-    table: Table
+    table: RawTable
     roles: Roles
     values: np.ndarray  # (steps, channels)
     times: pd.Index
@@ -85,7 +86,7 @@ class Placed:
         return "; ".join([*parts, f"channels {listed(roles.values)}"])
 
 
-def place(table: Table, roles: Roles, epochs: bool = True, counts: pd.Index | None = None) -> Placed:
+def place(table: RawTable, roles: Roles, epochs: bool = True, counts: pd.Index | None = None) -> GriddedTable:
     """With `epochs`, numbers that can only be counts from 1970 become times. `counts` are ready times."""
     values = table.numbers(roles.values)
     codes, ids = pd.factorize(table.joined(roles.id)) if roles.id else (np.zeros(len(values), int), [""])
@@ -124,15 +125,19 @@ def place(table: Table, roles: Roles, epochs: bool = True, counts: pd.Index | No
     ticks -= ticks[edges[:-1]][codes[first]]
     series = {str(key): slice(edges[at], edges[at + 1]) for at, key in enumerate(ids)}
     times = moved[heads]
-    return Placed(table, roles, merged, times, ticks, series, step, first, step_of, written, zoneless, epoch)
+    return GriddedTable(
+        table, roles, merged, times, ticks, series, step, first, step_of, written, zoneless, epoch
+    )
 
 
-def _note(table: Table, rows: np.ndarray, what: str) -> None:
+def _note(table: RawTable, rows: np.ndarray, what: str) -> None:
     if len(rows):
         table.notes.append(f"{len(rows):,} row(s), the first on {table.place(rows.min())}, were {what}.")
 
 
-def _times(table: Table, roles: Roles, codes: np.ndarray, epochs: bool) -> tuple[pd.Index, bool, str | None]:
+def _times(
+    table: RawTable, roles: Roles, codes: np.ndarray, epochs: bool
+) -> tuple[pd.Index, bool, str | None]:
     if not roles.time:
         return pd.Index(pd.Series(codes).groupby(codes).cumcount()), False, None
     (times, zones), given = read_times(table, roles.time), table.options.timezone
@@ -151,7 +156,7 @@ def _times(table: Table, roles: Roles, codes: np.ndarray, epochs: bool) -> tuple
     return zoned, inferred and zones is None, None
 
 
-def _clashes(table: Table, roles: Roles, rows: np.ndarray, new: np.ndarray, values: np.ndarray) -> bool:
+def _clashes(table: RawTable, roles: Roles, rows: np.ndarray, new: np.ndarray, values: np.ndarray) -> bool:
     """Whether a time comes again with other values. That is refused where it looks like several series."""
     again = np.flatnonzero(~new)
     first, second = values[rows[again - 1]], values[rows[again]]

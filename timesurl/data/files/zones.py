@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from timesurl.data.files.table import Table
+from timesurl.data.files.table import RawTable
 from timesurl.errors import InputError
 
 # One zone for each widespread rule of summer time. A file's zone is sought among these.
@@ -17,7 +17,7 @@ ZONES = (
 )
 
 
-def in_zone(table: Table, times: pd.DatetimeIndex, written: pd.Series | None, ids: np.ndarray) -> pd.Index:
+def in_zone(table: RawTable, times: pd.DatetimeIndex, written: pd.Series | None, ids: np.ndarray) -> pd.Index:
     """`written` holds each row's offset or abbreviation. With no sign of a zone, times stay as they are."""
     try:
         given = ZoneInfo(key) if (key := table.options.timezone) else None
