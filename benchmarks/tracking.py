@@ -17,15 +17,16 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.common import cpu_seconds
-from timesurl.bench import run_writers, tracking
 from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
-from timesurl.bench.publish import track_suite, write_results
 from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
-from timesurl.outputs.overview import log_overview
 from timesurl.report.build import build
 from timesurl.results import SuiteResults
+from timesurl.tracking import runs as tracking
+from timesurl.tracking import writer as run_writers
+from timesurl.tracking.overview import log_overview
+from timesurl.tracking.publish import track_suite, write_results
 
 METHODS = "timesurl, timesurl-plus, ts2vec, infots, tloss, tnc, tstcc, tst, untrained, minirocket"
 SAMPLE = 500

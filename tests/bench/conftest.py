@@ -46,7 +46,7 @@ class Toy:
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
     """Creating MLflow's tables takes seconds, so tests copy this."""
-    from timesurl.bench.tracking import MlflowClient
+    from timesurl.tracking.runs import MlflowClient
 
     path = tmp_path_factory.mktemp("mlflow") / "empty.db"
     MlflowClient(f"sqlite:///{path}")

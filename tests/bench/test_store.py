@@ -10,15 +10,15 @@ import pytest
 
 from tests.bench.conftest import forget_code
 from tests.bench.helpers import compute, fits, planned, statuses, write_suite
-from timesurl.bench import tracking
 from timesurl.bench.disk import remove_abandoned
 from timesurl.bench.forget import forget
 from timesurl.bench.progress import cell_states
-from timesurl.bench.publish import track_suite, write_results
 from timesurl.bench.store import Store
 from timesurl.bench.supervisor import run_job
 from timesurl.errors import InputError, TimesURLError
 from timesurl.results import SuiteResults
+from timesurl.tracking import runs as tracking
+from timesurl.tracking.publish import track_suite, write_results
 
 
 @pytest.fixture(autouse=True)

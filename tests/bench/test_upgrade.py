@@ -11,14 +11,14 @@ import pytest
 from benchmarks.common import released_code
 from tests.bench.helpers import DATASETS, fits, planned
 from timesurl import TimesURLPlus
-from timesurl.bench import tracking
 from timesurl.bench.driver import examine
 from timesurl.bench.invocation import Invocation
 from timesurl.bench.progress import cell_states
-from timesurl.bench.publish import write_results
 from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
 from timesurl.results import SuiteResults
+from timesurl.tracking import runs as tracking
+from timesurl.tracking.publish import write_results
 
 SUITE = f"""
 methods:

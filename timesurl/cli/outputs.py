@@ -14,7 +14,7 @@ from timesurl.errors import InputError
 def track(suite: Suite = "paper", results: Results = Path("results")) -> None:
     """Copy what has finished into MLflow. Safe during a run."""
     plan = read_plan(suite, results)
-    from timesurl.bench.publish import track_suite
+    from timesurl.tracking.publish import track_suite
 
     typer.echo(f"Added {track_suite(plan):,} runs to the MLflow experiment {plan.name}.")
 
@@ -22,7 +22,7 @@ def track(suite: Suite = "paper", results: Results = Path("results")) -> None:
 def report(suite: Suite = "paper", results: Results = Path("results")) -> None:
     """Track what has finished, and build its tables, figures and report.html. Safe during a run."""
     plan = read_plan(suite, results)
-    from timesurl.outputs.update import update_outputs
+    from timesurl.tracking.update import update_outputs
 
     update_outputs(plan)
     typer.echo(f"Wrote {plan.folder / 'report.html'}")
@@ -37,6 +37,6 @@ def ui(
         raise InputError("MLFLOW_TRACKING_URI names a server, which has the interface; open that address")
     if (path := tracking_file()) is not None and not path.exists():
         raise InputError(f"{path.absolute()}: there is no MLflow store here; run a suite first")
-    from timesurl.outputs.ui import serve
+    from timesurl.tracking.ui import serve
 
     serve(port, Path(suite).stem if suite else None, announce=typer.echo)

@@ -2,17 +2,17 @@
 
 from filelock import FileLock
 
-from timesurl.bench import tracking
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import cell_states
-from timesurl.bench.publish import write_results
 from timesurl.bench.settings import STATE_TAG
 from timesurl.bench.tracked import tracked_state
 from timesurl.files import atomic
-from timesurl.outputs.overview import log_overview
-from timesurl.outputs.views import saved_views
 from timesurl.report.build import build
 from timesurl.results import SuiteResults
+from timesurl.tracking import runs as tracking
+from timesurl.tracking.overview import log_overview
+from timesurl.tracking.publish import write_results
+from timesurl.tracking.saved_views import saved_views
 
 
 def update_outputs(plan: Plan) -> None:

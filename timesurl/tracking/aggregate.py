@@ -5,12 +5,12 @@ from importlib.metadata import version
 
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import CellState
-from timesurl.bench.run_contents import ID_TAG
 from timesurl.bench.store import Store
-from timesurl.bench.tracking import MlflowClient, own_runs, run_metrics
 from timesurl.errors import TimesURLError
 from timesurl.results import CellResult, SuiteResults
 from timesurl.tasks.illustrated import ILLUSTRATED
+from timesurl.tracking.contents import ID_TAG
+from timesurl.tracking.runs import MlflowClient, own_runs, run_metrics
 
 LIBRARIES = ("timesurl", "snakemake", "mlflow")  # those that computed a score are in its record
 

@@ -12,12 +12,12 @@ import pytest
 
 from benchmarks.common import released_code
 from tests.bench.helpers import DATASETS, TIMESURL, call, compute, planned, write_suite
-from timesurl.bench import tracking
 from timesurl.bench.progress import cell_states
 from timesurl.bench.store import Store
-from timesurl.outputs.update import update_outputs
 from timesurl.report.summary import summaries
 from timesurl.results import SuiteResults
+from timesurl.tracking import runs as tracking
+from timesurl.tracking.update import update_outputs
 
 SWEEP = f"""
 methods:

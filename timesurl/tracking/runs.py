@@ -21,7 +21,11 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import CellState
-from timesurl.bench.run_contents import (
+from timesurl.bench.settings import tracking_file, tracking_uri
+from timesurl.bench.store import Shelf, Store
+from timesurl.errors import InputError, TimesURLError
+from timesurl.files import atomic
+from timesurl.tracking.contents import (
     CONTENT_TAG,
     FORMAT_TAG,
     FORMAT_VERSION,
@@ -35,11 +39,7 @@ from timesurl.bench.run_contents import (
     file_tags,
     new_run,
 )
-from timesurl.bench.run_writers import add_runs, has_lost_artifacts, log_dataset, remove_run
-from timesurl.bench.settings import tracking_file, tracking_uri
-from timesurl.bench.store import Shelf, Store
-from timesurl.errors import InputError, TimesURLError
-from timesurl.files import atomic
+from timesurl.tracking.writer import add_runs, has_lost_artifacts, log_dataset, remove_run
 
 EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}  # training runs, not traces
 PAGE = 1000

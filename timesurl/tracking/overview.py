@@ -8,11 +8,11 @@ from typing import Any
 
 from timesurl.bench.driver import PUBLISHED
 from timesurl.bench.plan import Plan, digest
-from timesurl.bench.run_contents import Entry
 from timesurl.bench.store import file_hash
-from timesurl.bench.tracking import MlflowClient, bring_up_to_date
 from timesurl.report.summary import Summary, headline, summaries
 from timesurl.results import CellResult, SuiteResults
+from timesurl.tracking.contents import Entry
+from timesurl.tracking.runs import MlflowClient, bring_up_to_date
 
 
 def log_overview(client: MlflowClient, plan: Plan, results: SuiteResults) -> None:

@@ -12,11 +12,11 @@ from typing import Any
 import uvicorn
 from fastapi import Request, Response
 
-from timesurl.bench.run_writers import ARTIFACTS
 from timesurl.bench.settings import tracking_file, tracking_uri
-from timesurl.bench.tracking import MlflowClient, connection
 from timesurl.errors import InputError, unknown
-from timesurl.outputs.views import OVERVIEW, VIEW_TAG
+from timesurl.tracking.runs import MlflowClient, connection
+from timesurl.tracking.saved_views import OVERVIEW, VIEW_TAG
+from timesurl.tracking.writer import ARTIFACTS
 
 HOST = "127.0.0.1"
 ASSISTANT = "/ajax-api/3.0/mlflow/assistant"

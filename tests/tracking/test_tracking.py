@@ -12,13 +12,14 @@ from types import SimpleNamespace
 import pytest
 
 from tests.bench.helpers import write_suite
-from timesurl.bench import run_writers, tracking
 from timesurl.bench.planner import make_plan
-from timesurl.bench.publish import write_results
 from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
 from timesurl.errors import InputError, TimesURLError
 from timesurl.results import SuiteResults
+from timesurl.tracking import runs as tracking
+from timesurl.tracking import writer as run_writers
+from timesurl.tracking.publish import write_results
 
 
 @pytest.fixture
@@ -136,7 +137,7 @@ def test_a_kill_in_a_transaction_leaves_whole_runs_only(database):
     # So many rows that SQLite has spilt some into the file when the last table's turn comes.
     script = f"""
 import os, sqlite3
-from timesurl.bench import run_writers
+from timesurl.tracking import writer as run_writers
 
 class Dying(sqlite3.Connection):
     def executemany(self, statement, rows):

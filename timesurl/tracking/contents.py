@@ -9,8 +9,8 @@ from typing import Any
 
 from timesurl.bench.plan import Plan, digest
 from timesurl.bench.progress import CellState
-from timesurl.bench.run_writers import NewRun
 from timesurl.bench.store import Record, Store
+from timesurl.tracking.writer import NewRun
 
 FORMAT_VERSION = 2
 ID_TAG, CONTENT_TAG, FORMAT_TAG = "timesurl.id", "timesurl.content", "timesurl.format_version"

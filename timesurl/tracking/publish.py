@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from timesurl.bench import tracking
-from timesurl.bench.aggregate import aggregate
 from timesurl.bench.plan import Plan
 from timesurl.bench.progress import cell_states
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
 from timesurl.results import SuiteResults
+from timesurl.tracking import runs as tracking
+from timesurl.tracking.aggregate import aggregate
 
 
 def track_suite(plan: Plan) -> int:

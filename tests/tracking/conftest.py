@@ -1,0 +1,1 @@
+from tests.bench.conftest import empty_database, lab  # noqa: F401
