@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import cpu_seconds, peak_gb
-from timesurl.bench.methods import call_with, method_class
 from timesurl.bench.plan import Cell
+from timesurl.methods.creating import method_class
 from timesurl.model import trainer
 from timesurl.tasks import views
+from timesurl.tasks.calling import call_with
 from timesurl.tasks.causal import causal_vectors, past_windows
 
 TRAINING_SECONDS = 1.5

@@ -14,6 +14,10 @@ class InputError(TimesURLError, ValueError):
     """A file, array, suite or option is wrong. The message names it and the cause."""
 
 
+class NotFitted(InputError, AttributeError):
+    """A model was used before `fit`. As in scikit-learn, its fitted attributes then count as absent."""
+
+
 class Unsupported(TimesURLError):
     """A method cannot do this task or data set. The benchmark records the reason in place of a score."""
 

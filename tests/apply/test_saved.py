@@ -111,7 +111,7 @@ def rewritten(path, change):
         (lambda path: path.write_bytes(path.read_bytes()[:-200]), "not a whole saved model"),
         (lambda path: path.write_bytes(path.read_bytes()[:300] + b"?" + path.read_bytes()[301:]), "damaged"),
         (
-            lambda path: rewritten(path, lambda tree: tree.replace(b'version": 1', b'version": 2')),
+            lambda path: rewritten(path, lambda tree: tree.replace(b'version": 2', b'version": 3')),
             "newer release",
         ),
         (lambda path: rewritten(path, lambda tree: tree.replace(b'"History"', b'"Path"')), "damaged"),

@@ -4,12 +4,12 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from tests.apply.made import noise, wave
-from timesurl.apply.clock import calendar_periods, steps_after
 from timesurl.apply.forecasting.linear import Autoregression
 from timesurl.apply.forecasting.standard import Smoothing, _ets
-from timesurl.apply.regression import FOLDS, PENALTIES, fit_ridge
-from timesurl.apply.seasons import find_periods, fit_seasons
+from timesurl.apply.steps import calendar_periods, steps_after
 from timesurl.data.files.reading import read_frame
+from timesurl.methods.series.regression import FOLDS, PENALTIES, fit_ridge
+from timesurl.methods.series.seasons import find_periods, fit_seasons
 
 T = np.arange(900)
 

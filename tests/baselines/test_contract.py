@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from timesurl.bench.methods import call_with, method_class
 from timesurl.bench.settings import suite_file
 from timesurl.bench.suite import Methods, read_suite
+from timesurl.methods.creating import method_class
+from timesurl.tasks.calling import call_with
 from timesurl.tasks.causal import causal_vectors, past_windows
 
 METHODS = Methods(read_suite(suite_file("demo")).methods)

@@ -12,8 +12,8 @@ from tests.bench.helpers import DATASETS, call, compute, plan_of, write_suite
 from timesurl.bench import renew, revisions
 from timesurl.bench.progress import cell_states
 from timesurl.bench.revisions import code_hash, revision
-from timesurl.bench.source import search_working_folder
 from timesurl.errors import TimesURLError
+from timesurl.methods.registry import search_working_folder
 from timesurl.shipped import WORKFLOW_ROOT
 
 RENEW = [sys.executable, "-m", "timesurl.bench.renew"]

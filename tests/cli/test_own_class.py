@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from timesurl.apply.methods import Recipe
 from timesurl.cli import app
 from timesurl.errors import InputError
+from timesurl.methods.spec import MethodSpec
 
 MODULE = """
 from timesurl import TimesURL
@@ -51,7 +51,7 @@ def test_a_checkpoint_of_ones_own_class_opens_only_when_the_class_is_named():
 
 def test_a_subclass_gets_its_parents_settings_for_the_task():
     own, parent = (
-        Recipe(name, random_state=3).create("anomaly") for name in ("flipping.Flipped", "timesurl")
+        MethodSpec(name, random_state=3).create("anomaly") for name in ("flipping.Flipped", "timesurl")
     )
     assert own.get_params() == parent.get_params() | {"factor": -1.0}
 

@@ -6,8 +6,8 @@ import torch
 from sklearn.base import clone
 
 from timesurl import TimesURL
-from timesurl.bench.methods import create
 from timesurl.errors import InputError
+from timesurl.methods.creating import create
 
 X = np.random.default_rng(0).normal(size=(5, 12, 2))
 

@@ -3,34 +3,43 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from re import fullmatch
 from typing import Any, ClassVar, Self
 
-from timesurl.apply.methods import PLUS, Pretrained, Recipe, is_import_path
-from timesurl.apply.storage import read_model, write_model
-from timesurl.errors import InputError
+from timesurl.apply.saved.archive import read_model, write_model
+from timesurl.errors import InputError, NotFitted
+from timesurl.methods.registry import AUTO, PLUS, is_import_path
+from timesurl.methods.spec import MethodSpec
+from timesurl.tasks.estimator import Estimator
 
 LOG = logging.getLogger("timesurl.apply")  # what was chosen, and as a warning what got no answer
-AUTO = "auto"
 
 
 @dataclass(eq=False, kw_only=True)
-class Model:
-    """A constructor only stores its parameters, and what `fit` learns ends in an underscore."""
+class Model(Estimator):
+    """A method, and what it takes to apply that method to a user's tables."""
 
     method: str = AUTO
     n_steps: int | None = None
     random_state: int = 0
     device: str = "auto"
 
-    METHODS: ClassVar[tuple[str, ...]]  # those that the default chooses among
+    KIND: ClassVar[str]  # the public class's name, which a saved model holds
+    TASK: ClassVar[str]
+    METHODS: ClassVar[tuple[str, ...]] = ()
 
     def check(self) -> None:
-        """Refuse wrong parameters. It is quick, so that it can come before a file is read."""
+        """Refuse wrong parameters. `fit` does so too, but this is quick, and can come before a file is read.
+
+        Raises
+        ------
+        InputError
+            If a parameter has a wrong value.
+        """
         check_count("random_state", self.random_state, 0)
         if self.n_steps is not None:
             check_count("n_steps", self.n_steps, 0)
@@ -38,63 +47,77 @@ class Model:
             raise InputError(f"`device` must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {self.device!r}.")
         if not isinstance(self.method, str):
             raise InputError(f"`method` must be a name or an import path, not {self.method!r}.")
-        if self.method not in (AUTO, *self.METHODS):
-            self._recipe().check(AUTO, *self.METHODS)
+        self._spec().check(AUTO, *self.METHODS)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write everything that `predict` needs into one file."""
+        """Write everything that `predict` needs into one file, which holds no pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. One that exists is replaced only once the new one is whole.
+        """
         self._require_fitted()
-        if (encoder := self._encoder()) is not None and encoder.checkpoint is None:
-            raise InputError(f"{encoder.recipe.name} has no `save` and `load`, so the model cannot be saved.")
-        params = {field.name: getattr(self, field.name) for field in fields(self)}
-        fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
-        write_model(Path(path), {"kind": self._kind(), "params": params, "fitted": fitted})
+        write_model(Path(path), self.KIND, self.get_params(), self.get_state())
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, method: str = AUTO, device: str = "auto") -> Self:
-        """A model of your own class opens only if `method` names it, so a file cannot name code to run."""
-        content, built = read_model(Path(path))
-        if content["kind"] != cls._kind():
-            raise InputError(f"{path}: this is a saved {content['kind']}, not a {cls._kind()}.")
-        model = cls(**content["params"] | {"device": device})
-        vars(model).update(content["fitted"])
-        recipes = [one for one in built if isinstance(one, Recipe)]
-        names = dict.fromkeys([model.method, *(recipe.name for recipe in recipes)])
-        for name in (name for name in names if name != method and is_import_path(name)):
-            raise InputError(f"{path}: the model uses the class {name}. To run it, set `method` to {name!r}.")
+        """Read a model that `save` wrote, with this release or an earlier one.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        method : str, optional
+            The import path of your own class, if the model uses one. Without it such a model is refused,
+            so that a file cannot make the program import code.
+        device : str, default "auto"
+            Where its neural networks run.
+
+        Returns
+        -------
+        model
+            The fitted model.
+        """
+        saved = read_model(Path(path), cls.KIND)
+        model = cls(**saved.params | {"device": device})
+        model.set_state(saved.fitted)
+        names = [model.method, *(spec.name for spec in saved.specs)]
+        unnamed = [name for name in names if is_import_path(name) and name != method]
+        if unnamed:
+            raise InputError(
+                f"{path}: the model uses the class {unnamed[0]}. To run it, set `method` to {unnamed[0]!r}."
+            )
         if method not in (AUTO, *names):
             raise InputError(
                 f"{path}: it was fitted with the method {model.method!r}, so leave out `method`."
             )
-        for recipe in recipes:
-            recipe.device = device
+        for spec in saved.specs:
+            spec.device = device
         model.check()
         return model
 
-    def _recipe(self) -> Recipe:
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "parts_")
+
+    def _spec(self) -> MethodSpec:
+        return MethodSpec(self.method, self.n_steps, self.random_state, self.device)
+
+    def _recipe(self) -> MethodSpec:
         """Of the method that is forced, or else of the default's encoder."""
-        return Recipe(
-            PLUS if self.method == AUTO else self.method, self.n_steps, self.random_state, self.device
-        )
+        return self._spec().named(PLUS if self.method == AUTO else self.method)
 
     def _forced(self) -> str | None:
         return None if self.method == AUTO else self.method
 
-    def _encoder(self) -> Pretrained | None:
-        raise NotImplementedError
-
     def _require_fitted(self) -> None:
-        if not hasattr(self, "parts_"):
-            raise InputError(f"this {type(self).__name__} is not fitted yet; call `fit` or `load` first.")
+        if not self.__sklearn_is_fitted__():
+            raise NotFitted(f"this {type(self).__name__} is not fitted yet; call `fit` or `load` first.")
 
     def _forget(self) -> None:
         """A fit that fails must not leave parts of an earlier one."""
-        for name in vars(self).keys() - {field.name for field in fields(self)}:
+        for name in self.get_state():
             delattr(self, name)
-
-    @classmethod
-    def _kind(cls) -> str:
-        return next(base.__name__ for base in cls.__mro__ if "METHODS" in vars(base))
 
 
 def check_count(name: str, value: Any, least: int) -> None:

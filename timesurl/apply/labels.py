@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.apply.storage import stored
 from timesurl.data.files.timeline import GriddedTable
+from timesurl.tasks.state import stored
 
 
 @stored

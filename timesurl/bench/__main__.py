@@ -14,8 +14,8 @@ def main(stage: str, plan_file: str, name: str) -> None:
 
         download(plan, name)
     elif stage == "weights":
-        from timesurl.bench.methods import create
-        from timesurl.bench.source import search_working_folder
+        from timesurl.methods.creating import create
+        from timesurl.methods.registry import search_working_folder
 
         search_working_folder()
         cell = plan.needed_weights[name]

@@ -19,11 +19,11 @@ from timesurl.bench.schema import Cost, Method
 from timesurl.bench.selection import selected
 from timesurl.bench.settings import Settings, suite_file
 from timesurl.bench.signatures import check_class, defaults, parameters, readout_params
-from timesurl.bench.source import search_working_folder
 from timesurl.bench.store import file_hash
 from timesurl.bench.suite import Methods, read_suite
 from timesurl.data.builtin.catalogue import CATALOGUE, archive, unavailable
 from timesurl.errors import InputError, missing_extra, unknown
+from timesurl.methods.registry import search_working_folder
 from timesurl.published import published_methods
 from timesurl.shipped import method_definitions
 from timesurl.tasks.table import TASKS, Task

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from timesurl.bench.source import defining_module, imports, is_editable, is_shipped, spec, tree
+from timesurl.bench.source import defining_module, imports, is_editable, spec, tree
+from timesurl.methods.registry import is_shipped
 from timesurl.shipped import WORKFLOW_ROOT
 from timesurl.tasks.table import TASKS
 

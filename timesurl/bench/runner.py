@@ -14,14 +14,15 @@ from statistics import fmean
 from typing import Any
 
 from timesurl.bench.fingerprints import fingerprint, known_fingerprints, read_data
-from timesurl.bench.methods import call_with, create, seed_globals
 from timesurl.bench.plan import Cell, Plan
 from timesurl.bench.provenance import measured, ran_on
 from timesurl.bench.revisions import revision
 from timesurl.bench.store import Record, Store, file_hash
 from timesurl.errors import Diverged, TimesURLError, Unsupported
 from timesurl.files import atomic
+from timesurl.methods.creating import create, seed_globals
 from timesurl.snapshots import resumable
+from timesurl.tasks.calling import call_with
 from timesurl.tasks.views import pretraining_input
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.bench.methods import call_with, method_class
 from timesurl.bench.plan import VIEWS
 from timesurl.data.sets import AnomalySet, LabelledSet, LongSeries, MonitoredSeries
+from timesurl.methods.creating import method_class
+from timesurl.tasks.calling import call_with
 from timesurl.tasks.causal import causal_vectors, past_windows
 from timesurl.tasks.table import TASKS, Task
 from timesurl.tasks.views import pretraining_input

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from timesurl.bench.source import defining_module, imports, is_editable, is_shipped, spec, tree
+from timesurl.bench.source import defining_module, imports, is_editable, spec, tree
 from timesurl.errors import InputError, unknown
+from timesurl.methods.registry import is_shipped
 
 # An annotation's name -> the values from a suite file that suit it, and how to ask for one.
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {

@@ -1,7 +1,6 @@
 """Finding and reading a method's source without running it, so that planning imports no torch."""
 
 import ast
-import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import cache
@@ -10,16 +9,6 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from timesurl.errors import InputError
-
-
-def search_working_folder() -> None:
-    """Last, so that a stray `random.py` there shadows nothing."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-
-
-def is_shipped(path: str) -> bool:
-    return path.partition(".")[0] in ("timesurl", "baselines")
 
 
 @cache

@@ -10,9 +10,9 @@ from timesurl.bench.fingerprints import known_fingerprints
 from timesurl.bench.plan import Cell, Plan
 from timesurl.bench.progress import finished
 from timesurl.bench.requests import limits_for, snapshot_seconds, working_seconds
-from timesurl.bench.source import search_working_folder
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
+from timesurl.methods.registry import search_working_folder
 
 UNFINISHED = "Its job is still running, or was killed, perhaps for lack of memory or time."
 

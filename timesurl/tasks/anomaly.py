@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 from timesurl.data.sets import AnomalySet, MonitoredSeries
 from timesurl.errors import Unsupported
 from timesurl.tasks.alarms import DEVIATIONS, adjusted_counts, f1_scores, plain_counts, thin_alarms
-from timesurl.tasks.interfaces import Detector, Outcome, StepEncoder, checked, choose_readout, excerpt
+from timesurl.tasks.interfaces import DetectionMethod, Outcome, StepEncoder, checked, choose_readout, excerpt
 from timesurl.tasks.probes.masking import MaskingProbe
 from timesurl.tasks.views import monitored_view
 
@@ -33,7 +33,7 @@ class Detection:
 
 def is_direct(method: Any) -> bool:
     # Every scikit-learn classifier and regressor has a `score` too, of another meaning.
-    scores_points = isinstance(method, Detector) and not hasattr(method, "predict")
+    scores_points = isinstance(method, DetectionMethod) and not hasattr(method, "predict")
     if not (scores_points or isinstance(method, StepEncoder)):
         raise Unsupported("anomaly detection needs `score`, or an encoder with `encode`")
     return scores_points

@@ -8,7 +8,14 @@ from sklearn.base import clone
 from timesurl.data.sets import LabelledSet
 from timesurl.errors import Unsupported
 from timesurl.tasks.illustrated import ILLUSTRATED
-from timesurl.tasks.interfaces import Classifier, Encoder, Outcome, checked, choose_readout, is_supervised
+from timesurl.tasks.interfaces import (
+    ClassificationMethod,
+    Encoder,
+    Outcome,
+    checked,
+    choose_readout,
+    is_supervised,
+)
 from timesurl.tasks.probes.svm import KernelSVM
 from timesurl.tasks.views import labelled_view
 
@@ -17,9 +24,11 @@ FOLDS = 5
 
 def is_direct(method: Any) -> bool:
     """Whether the method does the task itself, and so is handed to `evaluate` unfitted."""
-    if not isinstance(method, Classifier | Encoder):
+    if not isinstance(method, ClassificationMethod | Encoder):
         raise Unsupported("classification needs `fit` and either `transform` or `predict`")
-    return isinstance(method, Classifier) and (not isinstance(method, Encoder) or is_supervised(method))
+    return isinstance(method, ClassificationMethod) and (
+        not isinstance(method, Encoder) or is_supervised(method)
+    )
 
 
 def predict(method: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from timesurl.data.sets import LongSeries
 from timesurl.errors import Unsupported
 from timesurl.tasks.causal import CONTEXT, causal_vectors, past_windows
 from timesurl.tasks.interfaces import (
-    Forecaster,
+    ForecastingMethod,
     Outcome,
     StepEncoder,
     Steps,
@@ -27,9 +27,9 @@ VALUES_PER_CALL = 2**22
 
 
 def is_direct(method: Any) -> bool:
-    if not isinstance(method, Forecaster | StepEncoder):
+    if not isinstance(method, ForecastingMethod | StepEncoder):
         raise Unsupported("forecasting needs `forecast`, or an encoder with `encode`")
-    return isinstance(method, Forecaster)
+    return isinstance(method, ForecastingMethod)
 
 
 def predictors(method: Any, view: SeriesView, horizons: Sequence[int]) -> Iterator[Predictor]:

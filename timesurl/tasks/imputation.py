@@ -11,7 +11,7 @@ from timesurl.data.sets import LongSeries
 from timesurl.errors import Unsupported
 from timesurl.tasks.interfaces import (
     HoledWindows,
-    Imputer,
+    ImputationMethod,
     Outcome,
     StepEncoder,
     checked,
@@ -31,9 +31,9 @@ Hider = Callable[[np.ndarray, np.random.Generator], np.ndarray]  # windows -> wi
 
 
 def is_direct(method: Any) -> bool:
-    if not isinstance(method, Imputer | StepEncoder):
+    if not isinstance(method, ImputationMethod | StepEncoder):
         raise Unsupported("imputation needs `impute`, or an encoder with `encode`")
-    return isinstance(method, Imputer)
+    return isinstance(method, ImputationMethod)
 
 
 def disjoint_windows(span: np.ndarray) -> np.ndarray:

@@ -36,14 +36,14 @@ class StepEncoder(Encoder, Protocol):
 
 
 @runtime_checkable
-class Classifier(Protocol):
+class ClassificationMethod(Protocol):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Any: ...
 
     def predict(self, X: np.ndarray) -> np.ndarray: ...
 
 
 @runtime_checkable
-class Forecaster(Protocol):
+class ForecastingMethod(Protocol):
     """Fitted once per horizon. It may set `lookback_`, the steps of `past` that it wants (else 201)."""
 
     def fit(self, train: np.ndarray, valid: np.ndarray, *, horizon: int, n_targets: int) -> Any:
@@ -60,7 +60,7 @@ class Forecaster(Protocol):
 
 
 @runtime_checkable
-class Imputer(Protocol):
+class ImputationMethod(Protocol):
     def fit(self, X: np.ndarray) -> Any:
         """Learn from the training span, (1, time, channels)."""
 
@@ -69,7 +69,7 @@ class Imputer(Protocol):
 
 
 @runtime_checkable
-class Detector(Protocol):
+class DetectionMethod(Protocol):
     """Fitted once per series.
 
     It alarms above its `threshold_`; without one, above the mean plus four deviations of its scores on

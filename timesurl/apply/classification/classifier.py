@@ -8,15 +8,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from timesurl.apply.base import AUTO, LOG, Model, listed_scores
+from timesurl.apply.base import LOG, Model, listed_scores
 from timesurl.apply.channels import channel_order, model_channels
 from timesurl.apply.classification.features import BorrowedClassifier, Encoded, Rocket
 from timesurl.apply.classification.inputs import held_out, labelled, series_of
 from timesurl.apply.classification.readout import Readout
-from timesurl.apply.methods import PLUS, Pretrained, load_encoder
 from timesurl.data.collection import Collection
 from timesurl.data.files.reading import FRAME
 from timesurl.errors import InputError
+from timesurl.methods.fitted import Pretrained, load_encoder
+from timesurl.methods.registry import AUTO, PLUS
 from timesurl.model.arrays import channel_statistics, standardise
 
 ROCKET = "minirocket"
@@ -35,6 +36,8 @@ class Classifier(Model):
 
     checkpoint: str | PathLike[str] | None = None
 
+    KIND = "Classifier"
+    TASK = "classification"
     METHODS = (PLUS, ROCKET)
 
     def fit(self, X: Any, y: Any = None) -> Self:

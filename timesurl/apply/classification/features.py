@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from timesurl.apply.methods import Pretrained, Recipe
-from timesurl.apply.storage import stored
+from timesurl.methods.fitted import Pretrained
+from timesurl.methods.spec import MethodSpec
 from timesurl.model.arrays import complete, standardise, with_length
 from timesurl.tasks.interfaces import checked
+from timesurl.tasks.state import stored
 from timesurl.tasks.views import labelled_view
 
 KERNEL_LENGTH = 9
@@ -58,7 +59,7 @@ def _transformer(seed: int) -> Any:
 class BorrowedClassifier:
     """A classifier of the benchmark. It cannot be saved, so it is fitted again from `X` after loading."""
 
-    recipe: Recipe
+    recipe: MethodSpec
     X: np.ndarray
     codes: np.ndarray
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from timesurl.apply.storage import stored
+from timesurl.tasks.state import stored
 
 MOST_LANDMARKS = 1500  # training series that others are compared with, which keeps the cost linear
 PENALTIES = 10.0 ** np.arange(1, -4.5, -0.5)  # for a kernel that is about 1 between a series and itself

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from timesurl.apply.arrays import spread
 from timesurl.apply.detection.normal import Readings
-from timesurl.apply.methods import Recipe
-from timesurl.apply.storage import stored
+from timesurl.methods.series.arrays import spread
+from timesurl.methods.spec import MethodSpec
+from timesurl.tasks.state import stored
 
 
 @stored
 class BorrowedDetector:
     """It cannot be saved, so it is fitted again from `values` after loading."""
 
-    recipe: Recipe
+    recipe: MethodSpec
     values: np.ndarray
     chosen: str
     scores: dict[str, float]

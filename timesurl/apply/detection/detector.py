@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.apply.arrays import runs, without_wild
 from timesurl.apply.base import LOG
-from timesurl.apply.clock import calendar_periods, summer_shift
 from timesurl.apply.detection.borrowed import BorrowedDetector
 from timesurl.apply.detection.normal import (
     LAGS,
@@ -18,11 +16,14 @@ from timesurl.apply.detection.normal import (
     Normal,
     Readings,
 )
-from timesurl.apply.methods import PLUS
-from timesurl.apply.over_time import Data, OverTime, Stretch, called, some
-from timesurl.apply.seasons import FOUND_RISK, find_periods
+from timesurl.apply.history import Segment
+from timesurl.apply.over_time import Data, OverTime, called, some
+from timesurl.apply.steps import calendar_periods, summer_shift
 from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
+from timesurl.methods.registry import PLUS
+from timesurl.methods.series.arrays import drop_outliers, runs
+from timesurl.methods.series.seasons import FOUND_RISK, find_periods
 
 FEWEST_HEALTHY = 20
 LASTING = 12  # readings in a row with an alarm, which make a fault more than a spike
@@ -45,6 +46,7 @@ class Detector(OverTime):
     healthy: tuple[Any, Any] | None = None
     sensitivity: float = 1.0
 
+    KIND = "Detector"
     TASK = "anomaly"
     METHODS = (*STANDARD, PLUS)
 
@@ -67,12 +69,12 @@ class Detector(OverTime):
         self.check()
         placed = self.aligned(frame)
         scores, names = np.full(placed.values.shape, np.nan), placed.roles.values
-        for key, stretch in self._continued(placed).items():
-            part, clock = placed.series[key], self._clock(stretch, self.histories_[key].first)
+        for key, segment in self._continued(placed).items():
+            part, clock = placed.series[key], self._clock(segment, self.histories_[key].first)
             for at, name in enumerate(self.channels_):
                 if (normal := self.parts_[key].get(name)) is not None:
-                    found = normal(Readings(stretch.values[:, at], *clock), self.vectors_, self.threshold)
-                    scores[part, at] = found[stretch.own + placed.ticks[part]]
+                    found = normal(Readings(segment.values[:, at], *clock), self.vectors_, self.threshold)
+                    scores[part, at] = found[segment.own + placed.ticks[part]]
         # Each row gets the verdict on the step that it went into.
         scores = pd.DataFrame(
             scores[placed.step_of], None if isinstance(frame, GriddedTable) else frame.index, names
@@ -84,7 +86,7 @@ class Detector(OverTime):
             [*each, scores.max(axis=1).rename("score"), alarms.max(axis=1).rename("alarm")], axis=1
         )
 
-    def _fit(self, placed: GriddedTable, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
+    def _fit(self, placed: GriddedTable, series: dict[str, Segment]) -> dict[str, dict[str, Any]]:
         spans = {key: self._span(placed, key) for key in series}
         values = {key: one.values for key, one in series.items()}
 
@@ -152,14 +154,14 @@ class Detector(OverTime):
         calendar = calendar_periods(self.step_)
         if not any(span.stop < 3 * period and 2 * period <= len(y) for period in calendar):
             return span
-        periods = [one for one in find_periods(without_wild(y), calendar, FOUND_RISK) if one in calendar]
+        periods = [one for one in find_periods(drop_outliers(y), calendar, FOUND_RISK) if one in calendar]
         return slice(0, min(max(span.stop, round(2.5 * max(periods, default=0))), len(y)))
 
     def _learnt(
         self, readings: Readings, span: slice, earlier: Normal | None = None
     ) -> tuple[Normal, Readings]:
         """What is normal in a span, which is learnt again without the readings that it flags there."""
-        healthy = Readings(without_wild(readings.y[span]), readings.positions[span], readings.phases[span])
+        healthy = Readings(drop_outliers(readings.y[span]), readings.positions[span], readings.phases[span])
         calendar = calendar_periods(self.step_)
         normal = earlier or Normal.fit(healthy, find_periods(healthy.y, calendar))
         sound = replace(healthy, y=np.where(flagged := normal(healthy) > 1, np.nan, healthy.y))
@@ -183,17 +185,17 @@ class Detector(OverTime):
             ) from None
         return slice(times.searchsorted(first), times.searchsorted(last, "right"))
 
-    def _clock(self, stretch: Stretch, first: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _clock(self, segment: Segment, first: Any) -> tuple[np.ndarray, np.ndarray]:
         """Each row's position, and its position by the local clock."""
-        rows = np.arange(len(stretch.values))
+        rows = np.arange(len(segment.values))
         shift = (
-            summer_shift(first, stretch.times(self.step_, rows), self.step_)
-            if getattr(stretch.last, "tz", None)
+            summer_shift(first, segment.times(self.step_, rows), self.step_)
+            if getattr(segment.last, "tz", None)
             else 0
         )
-        return stretch.start + rows, stretch.start + rows + shift
+        return segment.start + rows, segment.start + rows + shift
 
-    def _remembered(self, key: str, stretch: Stretch) -> int:
+    def _remembered(self, key: str, segment: Segment) -> int:
         return REMEMBERED_ROWS
 
     def _headline(self) -> str:

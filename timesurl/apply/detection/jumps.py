@@ -3,7 +3,7 @@
 import numpy as np
 
 from timesurl.apply.detection.limits import limit
-from timesurl.apply.storage import stored
+from timesurl.tasks.state import stored
 
 RAMPS = (4, 16, 64, 256)  # the numbers of steps over which a gradual change is measured
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from timesurl.apply.arrays import shifted
 from timesurl.apply.detection.limits import DEVIATIONS, limit
-from timesurl.apply.storage import stored
+from timesurl.methods.series.arrays import shifted
+from timesurl.tasks.state import stored
 
 WIDTHS = (1, 4, 16, 64)  # of the means whose level is watched
 BLOCKS = 16  # into which the healthy span is cut, to see whether its level wanders

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from timesurl.apply.arrays import runs
-from timesurl.apply.storage import stored
+from timesurl.methods.series.arrays import runs
+from timesurl.tasks.state import stored
 
 DEVIATIONS = 5  # the limit, for errors with a normal distribution
 

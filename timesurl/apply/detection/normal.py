@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from timesurl.apply.adjustment import log_gain, softened_log
-from timesurl.apply.arrays import shifted, spread
 from timesurl.apply.detection.jumps import Jumps
 from timesurl.apply.detection.level import Level
 from timesurl.apply.detection.limits import Repeats, limit, resolution
-from timesurl.apply.regression import fit_ridge
-from timesurl.apply.seasons import Seasons, fit_seasons
-from timesurl.apply.storage import stored
-from timesurl.apply.vectors import StepVectors
+from timesurl.methods.series.adjustment import log_gain, softened_log
+from timesurl.methods.series.arrays import shifted, spread
+from timesurl.methods.series.regression import fit_ridge
+from timesurl.methods.series.seasons import Seasons, fit_seasons
+from timesurl.methods.series.vectors import StepVectors
+from timesurl.tasks.state import stored
 
 SEASONAL, LAST_VALUE, LINEAR = STANDARD = ("seasonal", "last-value", "linear")
 LAGS = 8
@@ -81,7 +81,7 @@ class Normal:
         errors, weights = {SEASONAL: r[rows], LAST_VALUE: change[rows]}, {}
         for name, width in {
             LINEAR: LAGS,
-            **({vectors.pretrained.recipe.name: X.shape[1]} if vectors else {}),
+            **({vectors.pretrained.spec.name: X.shape[1]} if vectors else {}),
         }.items():
             weights[name], predicted = fit_ridge(X[rows, :width], change[rows])
             errors[name] = change[rows] - predicted

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from timesurl.apply.arrays import runs
+from timesurl.methods.series.arrays import runs
 
 
 def count_windows(alarms: np.ndarray, labels: np.ndarray, ticks: np.ndarray, delay: int) -> Counter[str]:

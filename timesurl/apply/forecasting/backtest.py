@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from timesurl.apply.forecasting.members import NAIVE, Members, Past, Settings, spaced
-from timesurl.apply.methods import PLUS
-from timesurl.apply.storage import stored
+from timesurl.methods.registry import PLUS
+from timesurl.tasks.state import stored
 
 FOLDS, ORIGINS_PER_FOLD = 3, 64
 CLEAR_GAIN = 0.98
@@ -72,7 +72,7 @@ def backtest(
         rows = np.arange(start - 1, stop - 1)
         origins.append(spaced(rows[observed[rows] | (rows == rows[0])], ORIGINS_PER_FOLD))
         members = Members.fit(past.until(start), names, settings)
-        found.append([members.paths(past, origins[-1], horizon, foreseen) for foreseen in cases])
+        found.append([members.paths(past, origins[-1], horizon, future_known) for future_known in cases])
     values = np.pad(np.where(observed, past.y, np.nan), (0, horizon), constant_values=np.nan)
     truth = values[np.concatenate(origins)[:, None] + 1 + np.arange(horizon)]
     floor, usable = 0 if past.y.min() >= 0 else -np.inf, ~np.isnan(truth).all(axis=1)

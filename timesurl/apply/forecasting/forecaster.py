@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.apply.adjustment import log_gain
-from timesurl.apply.arrays import bridged, spread, without_wild
 from timesurl.apply.base import LOG, check_count
-from timesurl.apply.clock import calendar_periods
 from timesurl.apply.forecasting.backtest import FOLDS, Combination, backtest, first_cut
 from timesurl.apply.forecasting.members import NAIVE, Corrected, Members, Past, Settings
+from timesurl.apply.history import Segment
 from timesurl.apply.labels import Labels
-from timesurl.apply.methods import PLUS
-from timesurl.apply.over_time import Data, OverTime, Stretch, called, some
-from timesurl.apply.seasons import Seasons, find_periods, fit_seasons
-from timesurl.apply.storage import stored
+from timesurl.apply.over_time import Data, OverTime, called, some
+from timesurl.apply.steps import calendar_periods
 from timesurl.data.files.names import find_name
 from timesurl.data.files.timeline import GriddedTable
 from timesurl.data.limits import check_cells
 from timesurl.errors import InputError
+from timesurl.methods.registry import PLUS
+from timesurl.methods.series.adjustment import log_gain
+from timesurl.methods.series.arrays import bridged, drop_outliers, spread
+from timesurl.methods.series.seasons import Seasons, find_periods, fit_seasons
+from timesurl.tasks.state import stored
 
 HORIZON = 24
 FEWEST_VALUES = 6
@@ -64,6 +65,7 @@ class Forecaster(OverTime):
     horizon: int | None = None
     covariates: Sequence[Any] = ()
 
+    KIND = "Forecaster"
     TASK = "forecasting"
     METHODS = ("ets", "theta", "linear", *NAIVE, PLUS)
 
@@ -87,7 +89,7 @@ class Forecaster(OverTime):
         if frame is None:
             labels, names = self.labels_, self.channels_
             series = {
-                key: Stretch(one.values, one.stop - len(one.values), 0, one.last)
+                key: Segment(one.values, one.stop - len(one.values), 0, one.last)
                 for key, one in self.histories_.items()
             }
         else:
@@ -97,20 +99,20 @@ class Forecaster(OverTime):
             at for at, name in enumerate(self.channels_) if any(name in one for one in self.parts_.values())
         ]
         blocks, gaps, silent = {}, [], []
-        for key, stretch in series.items():
-            end = self._end(stretch)
-            ahead = horizon or self.horizon or len(stretch.values) - end or self.horizon_
+        for key, segment in series.items():
+            end = self._end(segment)
+            ahead = horizon or self.horizon or len(segment.values) - end or self.horizon_
             check_cells(3 * ahead * len(targets) * len(series), "`horizon`", "the forecast")
             block = np.full((ahead, len(targets), 3 if interval else 1), np.nan)
             for place, at in enumerate(targets):
                 if (part := self.parts_[key].get(self.channels_[at])) is None:
                     continue
-                if not len(known := np.flatnonzero(~np.isnan(stretch.values[:, at]))):
+                if not len(known := np.flatnonzero(~np.isnan(segment.values[:, at]))):
                     silent.append(called(key, names[at]))
                     continue
                 gaps += [f"{called(key, names[at])} ({gap:,} steps)"] if (gap := end - 1 - known[-1]) else []
-                block[:, place] = self._continue(part, stretch, at, end, ahead, interval)
-            blocks[key] = stretch.times(self.step_, end + np.arange(ahead)), block.reshape(ahead, -1)
+                block[:, place] = self._continue(part, segment, at, end, ahead, interval)
+            blocks[key] = segment.times(self.step_, end + np.arange(ahead)), block.reshape(ahead, -1)
         if gaps:
             LOG.warning("The forecast bridges a gap at the end of %s.", some(gaps))
         if silent:
@@ -118,7 +120,7 @@ class Forecaster(OverTime):
         ends = ("", "_lower", "_upper")[: 3 if interval else 1]
         return labels.frame(blocks, [names[at] + end for at in targets for end in ends])
 
-    def _fit(self, placed: GriddedTable, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
+    def _fit(self, placed: GriddedTable, series: dict[str, Segment]) -> dict[str, dict[str, Any]]:
         names = placed.roles.values
         given = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         self.covariate_columns_ = [
@@ -174,14 +176,14 @@ class Forecaster(OverTime):
             )
         return parts
 
-    def _end(self, stretch: Stretch) -> int:
+    def _end(self, segment: Segment) -> int:
         """Where the forecast begins: after the last row, or at the last rows that hold only covariates."""
-        known, covariates = ~np.isnan(stretch.values), self.covariate_columns_
+        known, covariates = ~np.isnan(segment.values), self.covariate_columns_
         end = int(np.flatnonzero(np.delete(known, covariates, axis=1).any(axis=1)).max(initial=-1)) + 1
         return end if known[end:, covariates].any() else len(known)
 
-    def _fault(self, stretch: Stretch, at: int) -> str:
-        known = ~np.isnan(stretch.values[: self._end(stretch)])
+    def _fault(self, segment: Segment, at: int) -> str:
+        known = ~np.isnan(segment.values[: self._end(segment)])
         if known[:, at].sum() < FEWEST_VALUES:
             return f"the series is too short, with fewer than {FEWEST_VALUES} values"
         if not known[:, self.covariate_columns_].any(axis=0).all():
@@ -190,14 +192,14 @@ class Forecaster(OverTime):
         retired = recent.any() and not known[-len(recent) :, at].any()
         return "it has no value in the last fifth, where other channels go on" if retired else ""
 
-    def _prepared(self, stretch: Stretch, at: int) -> "_Channel":
+    def _prepared(self, segment: Segment, at: int) -> "_Channel":
         calendar, horizon = calendar_periods(self.step_), self.horizon_
-        y, first = _recent(stretch.values[:, at], MOST_ROWS)
+        y, first = _recent(segment.values[:, at], MOST_ROWS)
         periods = find_periods(y, calendar)
         rows = min(max(FEWEST_ROWS, 20 * horizon, int(12 * max(periods, default=0))), MOST_ROWS)
-        y, first = _recent(stretch.values[:, at], rows)
-        seasons = fit_seasons(y, stretch.start + first, periods, recent=True)
-        past = self._past(stretch, y, first, seasons)
+        y, first = _recent(segment.values[:, at], rows)
+        seasons = fit_seasons(y, segment.start + first, periods, recent=True)
+        past = self._past(segment, y, first, seasons)
         log = bool(
             not self.covariate_columns_ and past.y.min() > 0 and log_gain(past.y, past.start, periods) > 0.98
         )
@@ -205,7 +207,7 @@ class Forecaster(OverTime):
             next((period for period in calendar if period in (4, 5, 7, 12, 24)), min(calendar, default=1))
         )
         settings = Settings(periods, usual if 2 * usual < len(y) else 1, log, horizon, self._recipe())
-        wild = np.count_nonzero(~np.isnan(stretch.values[first:, at])) > np.count_nonzero(~np.isnan(y))
+        wild = np.count_nonzero(~np.isnan(segment.values[first:, at])) > np.count_nonzero(~np.isnan(y))
         return _Channel(
             past,
             ~np.isnan(y),
@@ -217,25 +219,25 @@ class Forecaster(OverTime):
             bool(wild),
         )
 
-    def _past(self, stretch: Stretch, y: np.ndarray, first: int, seasons: Seasons) -> Past:
-        usual = seasons(stretch.start + first + np.arange(len(y)))
-        x = stretch.values[first:, self.covariate_columns_]
+    def _past(self, segment: Segment, y: np.ndarray, first: int, seasons: Seasons) -> Past:
+        usual = seasons(segment.start + first + np.arange(len(y)))
+        x = segment.values[first:, self.covariate_columns_]
         for column in x.T:  # up to the origin they have no gaps; after it they end with their last value
             stop = max(np.flatnonzero(~np.isnan(column)).max(initial=0) + 1, len(y))
-            column[:stop] = bridged(without_wild(column[:stop]))
+            column[:stop] = bridged(drop_outliers(column[:stop]))
         filled = np.where(np.isnan(y), (bridged(y - usual) + usual).clip(np.nanmin(y), np.nanmax(y)), y)
-        return Past(filled, stretch.start + first, x, lambda rows: stretch.times(self.step_, first + rows))
+        return Past(filled, segment.start + first, x, lambda rows: segment.times(self.step_, first + rows))
 
     def _with_vectors(self, past: Past, scaling: tuple[float, float]) -> Past:
         assert self.vectors_ is not None
         return replace(past, vectors=self.vectors_.causal((past.y - scaling[0]) / scaling[1]))
 
     def _continue(
-        self, part: ChannelForecast, stretch: Stretch, at: int, end: int, ahead: int, interval: float | None
+        self, part: ChannelForecast, segment: Segment, at: int, end: int, ahead: int, interval: float | None
     ) -> np.ndarray:
         """(ahead, 1), or with the interval's ends (ahead, 3)."""
-        y, first = _recent(stretch.values[:, at], part.rows)
-        past = self._past(stretch, y, first, part.seasons)
+        y, first = _recent(segment.values[:, at], part.rows)
+        past = self._past(segment, y, first, part.seasons)
         if any(isinstance(model, Corrected) for model in part.members.models.values()):
             past = self._with_vectors(past, part.scaling)
         steps = end - first - len(y) + ahead
@@ -250,13 +252,13 @@ class Forecaster(OverTime):
             answers.append(
                 np.column_stack([forecast, forecast - margin, forecast + margin])[:, : 3 if interval else 1]
             )
-        foreseen = np.arange(steps) < (~np.isnan(past.x[len(y) :])).all(axis=1).sum()
-        answer = np.where(foreseen[:, None], answers[-1], answers[0])[-ahead:]
+        future_known = np.arange(steps) < (~np.isnan(past.x[len(y) :])).all(axis=1).sum()
+        answer = np.where(future_known[:, None], answers[-1], answers[0])[-ahead:]
         answer = answer.round(DIGITS - int(np.log10(np.abs(past.y).max() or 1)))  # 51, not 50.99999999999999
         return answer if part.signed or np.nanmin(y) < 0 else answer.clip(0)
 
-    def _remembered(self, key: str, stretch: Stretch) -> int:
-        known, parts = ~np.isnan(stretch.values), self.parts_[key].items()
+    def _remembered(self, key: str, segment: Segment) -> int:
+        known, parts = ~np.isnan(segment.values), self.parts_[key].items()
         return max(part.rows + known[::-1, self.channels_.index(name)].argmax() for name, part in parts)
 
     def _headline(self) -> str:
@@ -288,6 +290,6 @@ def _recent(values: np.ndarray, rows: int) -> tuple[np.ndarray, int]:
     """At most so many rows up to the last value, from a value on, without wild ones; and where they begin."""
     known = np.flatnonzero(~np.isnan(values))
     first = max(known[-1] + 1 - rows, 0)
-    y = without_wild(values[first : known[-1] + 1])
+    y = drop_outliers(values[first : known[-1] + 1])
     known = np.flatnonzero(~np.isnan(y))
     return y[known[0] : known[-1] + 1], first + int(known[0])

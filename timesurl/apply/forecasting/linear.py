@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from timesurl.apply.regression import fit_ridge
-from timesurl.apply.storage import stored
+from timesurl.methods.series.regression import fit_ridge
+from timesurl.tasks.state import stored
 
 RECENT = 12
 LONGEST_DELAY = 400  # after which a covariate may still act

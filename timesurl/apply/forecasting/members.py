@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.apply.adjustment import Adjustment
-from timesurl.apply.arrays import spread
 from timesurl.apply.forecasting.linear import Autoregression
 from timesurl.apply.forecasting.standard import SeasonalNaive, Smoothing
-from timesurl.apply.methods import Recipe
-from timesurl.apply.regression import fit_ridge
-from timesurl.apply.storage import stored
 from timesurl.errors import InputError
+from timesurl.methods.series.adjustment import Adjustment
+from timesurl.methods.series.arrays import spread
+from timesurl.methods.series.regression import fit_ridge
+from timesurl.methods.spec import MethodSpec
+from timesurl.tasks.state import stored
 
 NAIVE = ("seasonal-naive", "last-value")
 MOST_CORRECTED_ORIGINS = 2000
@@ -48,7 +48,7 @@ class Corrected:
 class BorrowedForecaster:
     """A forecaster of the benchmark. It cannot be saved, so a loaded model fits it again on `values`."""
 
-    recipe: Recipe
+    recipe: MethodSpec
     values: np.ndarray  # (steps, channels): the target, and the calendar if there is one
     horizon: int
 
@@ -104,7 +104,7 @@ class Settings:
     calendar_period: int  # seasonal-naive's, if the series shows no season
     log: bool
     horizon: int
-    recipe: Recipe  # of a method that is no standard one
+    recipe: MethodSpec  # of a method that is no standard one
 
 
 @stored
@@ -149,10 +149,12 @@ class Members:
                 members.models[name] = members._corrected(linear, past, z, settings.horizon)
         return members
 
-    def paths(self, past: Past, origins: np.ndarray, horizon: int, foreseen: bool) -> dict[str, np.ndarray]:
-        """Each method's (origins, horizon). If the covariates are `foreseen`, their later rows are used."""
+    def paths(
+        self, past: Past, origins: np.ndarray, horizon: int, future_known: bool
+    ) -> dict[str, np.ndarray]:
+        """Each method's (origins, horizon). With `future_known`, the covariates' later rows are used."""
         z, paths = self.adjustment.remove(past.y, past.start), {}
-        x, future = self._covariates(past, origins, horizon, foreseen)
+        x, future = self._covariates(past, origins, horizon, future_known)
         for name, model in self.models.items():
             if isinstance(model, BorrowedForecaster):
                 paths[name] = model.paths(past, origins, horizon)
@@ -178,7 +180,7 @@ class Members:
         return np.reshape(columns, past.x.T.shape).T
 
     def _covariates(
-        self, past: Past, origins: np.ndarray, horizon: int, foreseen: bool
+        self, past: Past, origins: np.ndarray, horizon: int, future_known: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Their course so far, and (origins, horizon, covariates): as given, or as their models expect."""
         x = self._adjusted_covariates(past)
@@ -187,13 +189,15 @@ class Members:
         ]
         for column, (_, model) in enumerate(self.covariates):
             given, expected = future[:, :, column], model.paths(x[: len(past.y), column], origins, horizon)
-            future[:, :, column] = np.where(foreseen & ~np.isnan(given), given, expected)
+            future[:, :, column] = np.where(future_known & ~np.isnan(given), given, expected)
         return x, future
 
     def _corrected(self, linear: Autoregression, past: Past, z: np.ndarray, horizon: int) -> Corrected:
         horizon = max(min(horizon, len(z) // 4), 1)
         origins = spaced(np.arange(linear.lags[-1] - 1, len(z) - horizon), MOST_CORRECTED_ORIGINS)
-        paths = linear.paths(z, origins, horizon, *self._covariates(past, origins, horizon, foreseen=False))
+        paths = linear.paths(
+            z, origins, horizon, *self._covariates(past, origins, horizon, future_known=False)
+        )
         errors = z[origins[:, None] + 1 + np.arange(horizon)] - paths
         return Corrected(linear, fit_ridge(np.asarray(past.vectors)[origins], errors)[0])
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from timesurl.apply.storage import stored
+from timesurl.tasks.state import stored
 
 LONGEST_SMOOTHED_SEASON = 24
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from timesurl.apply.arrays import bridged, spread
 from timesurl.apply.forecasting.linear import Autoregression
 from timesurl.apply.imputation.gaps import Gaps, hidden, own_features
-from timesurl.apply.methods import Recipe
-from timesurl.apply.regression import fit_ridge
-from timesurl.apply.seasons import Seasons, fit_seasons
-from timesurl.apply.storage import stored
-from timesurl.apply.vectors import StepVectors
+from timesurl.methods.series.arrays import bridged, spread
+from timesurl.methods.series.regression import fit_ridge
+from timesurl.methods.series.seasons import Seasons, fit_seasons
+from timesurl.methods.series.vectors import StepVectors
+from timesurl.methods.spec import MethodSpec
+from timesurl.tasks.state import stored
 
 INTERPOLATION, SEASONAL, LINEAR = STANDARD = ("interpolation", "seasonal", "linear")
 LENGTHS = ((1, 1), (2, 4), (5, 16), (17, 64), (65, 256))
@@ -45,7 +45,7 @@ class Rule:
 class BorrowedImputer:
     """An imputer of the benchmark. It cannot be saved, so a loaded model fits it again on `values`."""
 
-    recipe: Recipe
+    recipe: MethodSpec
     values: np.ndarray  # (steps, channels): the channel, and then the others
 
     @cached_property

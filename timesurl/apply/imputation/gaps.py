@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from timesurl.apply.arrays import bridged, runs, shifted
+from timesurl.methods.series.arrays import bridged, runs, shifted
 
 REACHES = (2, 4, 8, 24, 96)  # over how many steps beside a gap a mean is taken
 CYCLES = 3  # to each side, in which the same time of the season is looked up

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.apply.arrays import bridged, without_wild
 from timesurl.apply.base import LOG
-from timesurl.apply.clock import calendar_periods
+from timesurl.apply.history import Segment
 from timesurl.apply.imputation.filler import STANDARD, VALIDATED_ROWS, BorrowedImputer, Filler, Surroundings
 from timesurl.apply.labels import Labels
-from timesurl.apply.methods import PLUS
-from timesurl.apply.over_time import Data, OverTime, Stretch
-from timesurl.apply.seasons import find_periods
+from timesurl.apply.over_time import Data, OverTime
+from timesurl.apply.steps import calendar_periods
 from timesurl.data.files.timeline import GriddedTable
+from timesurl.methods.registry import PLUS
+from timesurl.methods.series.arrays import bridged, drop_outliers
+from timesurl.methods.series.seasons import find_periods
 
 MOST_HELPERS = 6
 REMEMBERED_ROWS = 500
@@ -30,6 +31,7 @@ class Imputer(OverTime):
     n_steps : the pretraining steps of an encoder. By default they grow with the data.
     """
 
+    KIND = "Imputer"
     TASK = "imputation"
     METHODS = (*STANDARD, PLUS)
 
@@ -38,16 +40,16 @@ class Imputer(OverTime):
         placed = self.aligned(frame)
         blocks = {key: (placed.grid(part), placed.gridded(part)) for key, part in placed.series.items()}
         empty = sum(np.isnan(values).sum() for _, values in blocks.values())
-        for key, stretch in self._continued(placed).items():
+        for key, segment in self._continued(placed).items():
             fillers, values = self._fillers(key), blocks[key][1]
-            tame = np.column_stack([without_wild(column) for column in stretch.values.T])
-            adjusted = self._adjusted(fillers, tame, stretch.start)
+            tame = np.column_stack([drop_outliers(column) for column in segment.values.T])
+            adjusted = self._adjusted(fillers, tame, segment.start)
             for at, filler in fillers.items():
                 if (missing := np.isnan(values[:, at])).any():
                     around = Surroundings(
-                        tame[:, at], stretch.start, adjusted[:, filler.others], self.vectors_
+                        tame[:, at], segment.start, adjusted[:, filler.others], self.vectors_
                     )
-                    values[missing, at] = filler(around, self._forced())[stretch.own :][missing]
+                    values[missing, at] = filler(around, self._forced())[segment.own :][missing]
         left, size = (
             sum(count(values) for _, values in blocks.values())
             for count in (lambda one: np.isnan(one).sum(), np.size)
@@ -59,7 +61,7 @@ class Imputer(OverTime):
 
     transform = predict
 
-    def _fit(self, placed: GriddedTable, series: dict[str, Stretch]) -> dict[str, dict[str, Any]]:
+    def _fit(self, placed: GriddedTable, series: dict[str, Segment]) -> dict[str, dict[str, Any]]:
         usable = self._usable(
             placed,
             series,
@@ -67,7 +69,7 @@ class Imputer(OverTime):
             lambda key, at: "it has no value" * bool(np.isnan(series[key].values[:, at]).all()),
         )
         tame = {
-            key: np.column_stack([without_wild(column) for column in one.values.T])
+            key: np.column_stack([drop_outliers(column) for column in one.values.T])
             for key, one in series.items()
         }
         calendar, borrowed, fillers = (
@@ -114,7 +116,7 @@ class Imputer(OverTime):
             adjusted[:, at] = filler.adjusted(values[:, at], start)
         return adjusted
 
-    def _remembered(self, key: str, stretch: Stretch) -> int:
+    def _remembered(self, key: str, segment: Segment) -> int:
         periods = [period for filler in self.parts_[key].values() for period in filler.seasons.periods]
         return max(REMEMBERED_ROWS, int(3 * max(periods, default=0)) + 1)
 

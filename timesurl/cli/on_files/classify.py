@@ -9,7 +9,7 @@ import typer
 
 from timesurl.apply.classification.classifier import Classifier
 from timesurl.apply.classification.inputs import held_out
-from timesurl.apply.storage import is_saved_model
+from timesurl.apply.saved.archive import is_saved_model
 from timesurl.cli import plots
 from timesurl.cli.on_files.models import loaded_model, new_model, reading_for, save
 from timesurl.cli.options import Common, Files

@@ -8,7 +8,6 @@ import pandas as pd
 import typer
 
 from timesurl.apply.channels import channel_order, model_channels
-from timesurl.apply.methods import Recipe, load_encoder
 from timesurl.cli import plots
 from timesurl.cli.on_files.series import like_the_file
 from timesurl.cli.options import Common
@@ -18,6 +17,8 @@ from timesurl.data.files.reading import read_any
 from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
 from timesurl.files import atomic
+from timesurl.methods.fitted import load_encoder
+from timesurl.methods.spec import MethodSpec
 from timesurl.tasks.causal import causal_vectors
 from timesurl.tasks.interfaces import StepEncoder
 
@@ -61,8 +62,8 @@ def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
         plots.vectors(common.plot_file, vectors, labels)
 
 
-def _recipe(common: Common) -> Recipe:
-    return Recipe(common.method, common.steps, common.seed, common.device)
+def _recipe(common: Common) -> MethodSpec:
+    return MethodSpec(common.method, common.steps, common.seed, common.device)
 
 
 def _values(data: Collection | GriddedTable) -> tuple[np.ndarray, list[str]]:

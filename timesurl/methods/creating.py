@@ -1,6 +1,5 @@
 """Turning a method's import path into an object."""
 
-import inspect
 import random
 import sys
 from importlib import import_module
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from timesurl.errors import InputError
+from timesurl.tasks.calling import call_with
 
 
 def method_class(path: str) -> Any:
@@ -17,12 +17,6 @@ def method_class(path: str) -> Any:
     if found is None:
         raise InputError(f"{path}: the module {module} has no class {name!r}")
     return found
-
-
-def call_with(function: Any, *args: Any, params: dict[str, Any], **offered: Any) -> Any:
-    """Call with `params`, and with those `offered` that the function has a parameter for."""
-    accepted = inspect.signature(function).parameters
-    return function(*args, **{name: offered[name] for name in offered.keys() & accepted.keys()} | params)
 
 
 def create(path: str, params: dict[str, Any], seed: int, device: str) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from timesurl.apply.arrays import spread
-from timesurl.apply.seasons import Seasons, fit_seasons
-from timesurl.apply.storage import stored
+from timesurl.methods.series.arrays import spread
+from timesurl.methods.series.seasons import Seasons, fit_seasons
+from timesurl.tasks.state import stored
 
 
 def softened_log(y: np.ndarray, floor: float) -> np.ndarray:

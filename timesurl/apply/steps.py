@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from timesurl.data.files.grid import Timetable, localised
+from timesurl.tasks.clock import DAYS_PER_YEAR, periods_of_months, periods_of_seconds
 
-_DAY, _YEAR = pd.Timedelta(days=1), 365.2425
+_DAY = pd.Timedelta(days=1)
 
 
 def steps_after(start: Any, times: pd.Index, step: Any) -> np.ndarray:
@@ -43,17 +44,17 @@ def summer_shift(start: Any, times: pd.Index, step: Any) -> np.ndarray:
 def calendar_periods(step: Any) -> list[float]:
     """The lengths in steps of an hour, a day, a week and a year, shortest first, where each has two."""
     if isinstance(step, Timetable):
-        cycles = {"D": (1, 7), "W": (1, _YEAR / 7), "M": (1, 12)}[step.unit]
+        cycles = {"D": (1, 7), "W": (1, DAYS_PER_YEAR / 7), "M": (1, 12)}[step.unit]
         days = len(np.unique(step.phases // _DAY.value))
         periods = [len(step.phases) * count for count in cycles]
         periods += [len(step.phases) // days] * (days > 1 and len(step.phases) % days == 0)
     elif isinstance(step, pd.offsets.BusinessDay):
-        periods = [5, _YEAR * 5 / 7]
+        periods = [5, DAYS_PER_YEAR * 5 / 7]
     elif isinstance(step, pd.Timedelta) or hasattr(step, "days"):
         seconds = step.total_seconds() if isinstance(step, pd.Timedelta) else step.days * 86_400
-        periods = [3600 * hours / seconds for hours in (1, 24, 7 * 24, _YEAR * 24)]
+        periods = periods_of_seconds(seconds)
     elif isinstance(step, pd.offsets.BaseOffset):
-        periods = [12 / getattr(step, "months", step.n)]
+        periods = periods_of_months(getattr(step, "months", step.n))
     else:
         periods = []
     return sorted(float(period) for period in periods if period >= 2)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from timesurl.apply.methods import PLUS, Pretrained, Recipe
-from timesurl.apply.storage import stored
+from timesurl.methods.fitted import Pretrained
+from timesurl.methods.registry import PLUS
+from timesurl.methods.spec import MethodSpec
+from timesurl.tasks.state import stored
 
 FEWEST_VALUES = 500  # of a channel that the default tries TimesURL+ on
 WINDOW, MARGIN = 256, 32
@@ -23,7 +25,7 @@ class StepVectors:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, recipe: Recipe, channels: Sequence[np.ndarray], task: str) -> "StepVectors":
+    def fit(cls, recipe: MethodSpec, channels: Sequence[np.ndarray], task: str) -> "StepVectors":
         from timesurl.tasks.causal import causal_vectors
 
         pieces = [y[max(end - PIECE, 0) : end] for y in channels for end in range(len(y), 0, -PIECE)]

@@ -32,7 +32,7 @@ def runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edges[::2], edges[1::2]
 
 
-def without_wild(y: np.ndarray) -> np.ndarray:
+def drop_outliers(y: np.ndarray) -> np.ndarray:
     """With NaN for a few values far beyond all others, such as a logger's -9999.
 
     Values that come again and again, or that last to the end, are the series' own behaviour.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import gammaincc
 
-from timesurl.apply.arrays import bridged, running_mean
-from timesurl.apply.storage import stored
+from timesurl.methods.series.arrays import bridged, running_mean
+from timesurl.tasks.state import stored
 
 # The chance of seeing a season in noise. A period that was picked from the data must be far clearer.
 CALENDAR_RISK, FOUND_RISK = 0.05, 1e-5

@@ -1,0 +1,10 @@
+"""The migration of a saved `Classifier` of format 1."""
+
+from collections.abc import Callable
+from typing import Any
+
+BUILDERS: dict[str, Callable[..., Any]] = {}
+
+
+def upgrade(params: dict[str, Any], fitted: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    return params, fitted

@@ -1,0 +1,1 @@
+"""What the classical methods share: operations on one channel, its seasons, and a ridge regression."""
