@@ -72,6 +72,16 @@ timesurl-plus:
     memory_mb: 1000 + (6e-05 * values if long else 0.07 * rows + 1e-05 * values)
     checkpoint_mb: 2.5 if long else 10
     pretrains: true
+auto:
+  label: Auto
+  role: addition
+  task_classes:
+    classification: timesurl.methods.classification.auto.AutoClassifier
+    forecasting: timesurl.methods.forecasting.auto.AutoForecaster
+    imputation: timesurl.methods.imputation.auto.AutoImputer
+    anomaly: timesurl.methods.detection.auto.AutoDetector
+  gpu: true
+  cost: {fixed: 60, memory_mb: 2000, direct: true}
 
 ts2vec:
   label: TS2Vec

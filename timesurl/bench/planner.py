@@ -105,7 +105,9 @@ class _Planner:
         pairs.sort(key=lambda pair: [list(self.datasets).index(data) for data in pair[::-1]])
         limits = self._limits(task.name, section)
         for name in dict.fromkeys(section.methods):
-            method = self.methods.definition(name)
+            method = self.methods.definition(name, task.name)
+            if method.path is None:
+                raise InputError(f"{task.name}.methods: {name} is not a method for this task")
             _check_selection(name, method, task)
             lacking = missing_extra(method.extra) if method.extra else ""
             seeds = list(dict.fromkeys(section.seeds or self.suite.seeds))[: method.max_seeds]

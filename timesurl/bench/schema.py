@@ -45,6 +45,7 @@ class Cost(Strict):
 
 class Method(Strict):
     path: str | None = Field(None, alias="class")
+    task_classes: dict[str, str] = {}  # in place of `class`, by task; "classification" serves all its kin
     like: str | None = None  # another method, whose definition this one starts from
     label: str = ""  # its name in the papers
     role: Role = "own"

@@ -12,6 +12,7 @@ from timesurl.bench.schema import Cost, Method, Strict, Suite
 from timesurl.bench.settings import suite_file
 from timesurl.bench.signatures import defaults
 from timesurl.errors import InputError, unknown
+from timesurl.methods.registry import class_params, class_path
 from timesurl.shipped import method_definitions
 from timesurl.tasks.table import TASKS
 
@@ -74,9 +75,10 @@ class Methods:
             raise InputError(f"methods.{name}: `like` goes round in a circle")
         return (self.layers(layers[0].like, (*visited, name)) if layers[0].like else []) + layers
 
-    def definition(self, name: str) -> Method:
+    def definition(self, name: str, task: str = "classification") -> Method:
         layers = self.layers(name)
         given = {key: getattr(layer, key) for layer in layers for key in layer.model_fields_set}
+        given["path"] = class_path(_written(layers), task)
         costs = [layer.cost for layer in layers if "cost" in layer.model_fields_set] or [layers[0].cost]
         cost = {key: getattr(one, key) for one in costs for key in one.model_fields_set}
         # A method with another class keeps the formulas of the one that it is like, and so needs their names.
@@ -86,11 +88,7 @@ class Methods:
         return Method.model_construct(**given)
 
     def params(self, name: str, dataset: str = "", task: str = "classification") -> dict[str, Any]:
-        params: dict[str, Any] = {}
-        for layer in self.layers(name):
-            params |= layer.params | (layer.long_series_params if TASKS[task].kind != "labelled" else {})
-            params |= layer.task_params.get(task, {}) | layer.dataset_params.get(dataset, {})
-        return params
+        return class_params(_written(self.layers(name)), task, dataset)
 
     def overrides(self, name: str) -> dict[str, Any]:
         """What the suite changed of a built-in method."""
@@ -99,6 +97,11 @@ class Methods:
             if any(layer is own for own in self.own.values()):
                 changed |= layer.params | layer.long_series_params | layer.task_params | layer.dataset_params
         return changed
+
+
+def _written(layers: list[Method]) -> list[dict[str, Any]]:
+    """As they stand in their files."""
+    return [layer.model_dump(by_alias=True, exclude_unset=True) for layer in layers]
 
 
 def _mapping(path: Path) -> dict[str, Any]:
