@@ -4,15 +4,14 @@ import zlib
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 
 from timesurl.model.arrays import carry_forward, interpolate
 from timesurl.tasks.causal import past_windows
+from timesurl.tasks.estimator import Estimator
 from timesurl.tasks.probes.ridge import fit_ridge, relative_past
 
 
-class LastValue(BaseEstimator):
+class LastValue(Estimator):
     """Repeats the last observed value."""
 
     def fit(self, train: np.ndarray, valid: np.ndarray, *, horizon: int, n_targets: int) -> Self:
@@ -23,7 +22,7 @@ class LastValue(BaseEstimator):
         return carry_forward(past[:, :, : self.n_targets_])[:, -1:].repeat(calendar.shape[1], axis=1)
 
 
-class Linear(BaseEstimator):
+class Linear(Estimator):
     """For each target, a ridge from its recent values minus the last one to the change from that one."""
 
     def __init__(self, lookback: int = 201) -> None:
@@ -44,7 +43,7 @@ class Linear(BaseEstimator):
         return np.concatenate(forecasts, axis=2)
 
 
-class Interpolation(BaseEstimator):
+class Interpolation(Estimator):
     """Draws straight lines across gaps, within the window."""
 
     def fit(self, X: np.ndarray) -> Self:
@@ -54,13 +53,15 @@ class Interpolation(BaseEstimator):
         return interpolate(X)
 
 
-class Random(BaseEstimator):
+class Random(Estimator):
     """Uniform scores, which alarm at the training half's rate of anomalies."""
 
     def __init__(self, random_state: Any = 0) -> None:
         self.random_state = random_state
 
     def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
+        from sklearn.utils import check_random_state  # which takes a second to import
+
         self.threshold_ = 1 - float(np.mean(y))
         # Seeded by the training values too, or every series of a data set would get the same scores.
         self.seed_ = [check_random_state(self.random_state).randint(2**31 - 1), zlib.crc32(x.tobytes())]

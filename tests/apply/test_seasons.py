@@ -4,10 +4,10 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from tests.apply.made import noise, wave
-from timesurl.apply.forecasting.linear import Autoregression
 from timesurl.apply.forecasting.standard import Smoothing, _ets
 from timesurl.apply.steps import calendar_periods, steps_after
 from timesurl.data.files.reading import read_frame
+from timesurl.methods.series.autoregression import Autoregression
 from timesurl.methods.series.regression import FOLDS, PENALTIES, fit_ridge
 from timesurl.methods.series.seasons import find_periods, fit_seasons
 

@@ -9,13 +9,14 @@ import pandas as pd
 from timesurl.plus.features import ridge_features
 from timesurl.tasks.interfaces import Steps
 from timesurl.tasks.probes.ridge import fit_ridge
+from timesurl.tasks.state import PlainState
 
 DAILY_HARMONICS = 4
 LEVEL_WEIGHT = 0.2
 YEAR = pd.Timedelta(days=360)
 
 
-class ResidualRidge:
+class ResidualRidge(PlainState):
     """A ridge per target, from a step's vector, recent values and level to the target's change.
 
     With `seasons` it also sees the time of day and, if training covers a year, the day of the year.

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.apply.forecasting.linear import Autoregression
 from timesurl.apply.forecasting.standard import SeasonalNaive, Smoothing
 from timesurl.errors import InputError
 from timesurl.methods.series.adjustment import Adjustment
 from timesurl.methods.series.arrays import spread
+from timesurl.methods.series.autoregression import Autoregression
 from timesurl.methods.series.regression import fit_ridge
 from timesurl.methods.spec import MethodSpec
 from timesurl.tasks.state import stored

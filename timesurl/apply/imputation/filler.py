@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from timesurl.apply.forecasting.linear import Autoregression
 from timesurl.apply.imputation.gaps import Gaps, hidden, own_features
 from timesurl.methods.series.arrays import bridged, spread
+from timesurl.methods.series.autoregression import Autoregression
 from timesurl.methods.series.regression import fit_ridge
 from timesurl.methods.series.seasons import Seasons, fit_seasons
 from timesurl.methods.series.vectors import StepVectors

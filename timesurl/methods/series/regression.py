@@ -1,6 +1,10 @@
 """Ridge regression whose penalty is chosen on consecutive blocks of rows, each left out in turn."""
 
+from itertools import pairwise
+
 import numpy as np
+
+from timesurl.tasks.probes.solver import RidgeSolver
 
 PENALTIES = 10.0 ** np.arange(3, -8, -1)  # times a feature's mean sum of squares
 FOLDS = 4
@@ -11,15 +15,22 @@ def fit_ridge(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     `X` is (rows, features), and `y` is (rows,) or (rows, targets).
     """
-    Y, edges = y.reshape(len(y), -1), np.linspace(0, len(y), min(FOLDS, len(y)) + 1).astype(int)
-    blocks = list(map(slice, edges[:-1], edges[1:]))
-    grams, products = (np.stack([X[rows].T @ other[rows] for rows in blocks]) for other in (X, Y))
-    penalties = PENALTIES * max(np.trace(grams.sum(axis=0)) / X.shape[1], 1e-300)
-    # Without each block in turn, and at last with all of them.
-    energy, basis = np.linalg.eigh(grams.sum(axis=0) - np.concatenate([grams, 0 * grams[:1]]))
-    rotated = basis.swapaxes(1, 2) @ (products.sum(axis=0) - np.concatenate([products, 0 * products[:1]]))
-    weights = basis @ (rotated / (energy.clip(0) + penalties[:, None, None])[..., None])
-    errors = (weights[:, :-1] * (grams @ weights[:, :-1] - 2 * products)).sum(axis=(1, 2, 3))
-    best = weights[errors.argmin()]
-    held_out = np.concatenate([X[rows] @ fold for rows, fold in zip(blocks, best, strict=False)])
-    return best[-1].reshape(X.shape[1], *y.shape[1:]), held_out.reshape(y.shape)
+    Y = y.reshape(len(y), -1)
+    edges = np.linspace(0, len(y), min(FOLDS, len(y)) + 1).astype(int)
+    blocks = [slice(start, stop) for start, stop in pairwise(edges)]
+    grams = np.stack([X[rows].T @ X[rows] for rows in blocks])
+    products = np.stack([X[rows].T @ Y[rows] for rows in blocks])
+    gram, product = grams.sum(axis=0), products.sum(axis=0)
+    penalties = PENALTIES * max(np.trace(gram) / X.shape[1], 1e-300)
+
+    # One regression without each block in turn, and a last one on all of them.
+    solver = RidgeSolver(np.stack([*(gram - grams), gram]))
+    rotated = solver.rotated(np.stack([*(product - products), product]))
+    weights = solver.weights(rotated, penalties[:, None, None])  # (penalties, regressions, features, targets)
+
+    # The squared error on the blocks that were left out, apart from a term that no penalty changes.
+    without_block = weights[:, :-1]
+    errors = (without_block * (grams @ without_block - 2 * products)).sum(axis=(1, 2, 3))
+    *best_without_block, best = weights[errors.argmin()]
+    held_out = [X[rows] @ fold for rows, fold in zip(blocks, best_without_block, strict=True)]
+    return best.reshape(X.shape[1], *y.shape[1:]), np.concatenate(held_out).reshape(y.shape)

@@ -1,6 +1,5 @@
-"""The forecasting probe: ridge regression for every alpha from one factorisation."""
+"""The forecasting probe: a ridge regression whose penalty, alpha, is chosen on the validation span."""
 
-from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -9,12 +8,26 @@ from numpy.lib.stride_tricks import sliding_window_view
 from timesurl.errors import Unsupported
 from timesurl.model.arrays import carry_forward, interpolate
 from timesurl.tasks.interfaces import Steps
+from timesurl.tasks.probes.solver import RidgeSolver
+from timesurl.tasks.state import PlainState, stored
 
 ALPHAS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 WARM_UP = 200  # training origins whose context reaches before the series
 
 
-class RidgeProbe:
+@stored
+class FittedRidge:
+    """Call it on (rows, features) for the values that follow each row, (rows, horizon, targets)."""
+
+    centre: np.ndarray  # (features,)
+    weights: np.ndarray  # (features, horizon, targets)
+    intercept: np.ndarray  # (horizon, targets)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return np.tensordot(rows - self.centre, self.weights, axes=1) + self.intercept
+
+
+class RidgeProbe(PlainState):
     """From a step's vector to the values that follow it."""
 
     def fit(self, known: Steps, *, train_end: int, horizon: int) -> Self:
@@ -49,8 +62,8 @@ def fit_ridge(
     train_end: int,
     horizon: int,
     anchors: np.ndarray | None = None,
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Learn the map from a step's features to its next values: (n, features) -> (n, horizon, targets).
+) -> FittedRidge:
+    """Learn the map from a step's features to its next values.
 
     `targets` (time, targets) is the training span and then the validation span, whose RMSE + MAE chooses
     alpha. With `anchors`, shaped like it, the map gives the change from each step's anchor.
@@ -61,26 +74,25 @@ def fit_ridge(
     anchors = np.zeros_like(targets) if anchors is None else anchors
     centre = features[train].mean(axis=0, dtype=np.float64)
     X = features[train] - centre
-    eigenvalues, basis = np.linalg.eigh(X.T @ X)
-    held_out = ((features[valid] - centre) @ basis).astype(np.float32)
-    shrinkage = 1 / (eigenvalues.clip(min=0) + np.array(ALPHAS)[:, None])
+    solver = RidgeSolver(X.T @ X)
+    held_out = ((features[valid] - centre) @ solver.basis).astype(np.float32)
     filled = interpolate(targets[None, :train_end])[0]
     products, intercepts = [], []
     squared, absolute, count = np.zeros(len(ALPHAS)), np.zeros(len(ALPHAS)), 0
     for channel in range(targets.shape[1]):  # one at a time: Electricity has 321 of them
         Y = futures(filled[:, channel], horizon)[train] - anchors[train, channel, None].astype(np.float64)
         intercepts.append(Y.mean(axis=0))
-        products.append(basis.T @ (X.T @ Y))
+        products.append(solver.rotated(X.T @ Y))
         truth = futures(targets[:, channel], horizon)[valid] - anchors[valid, channel, None] - intercepts[-1]
         truth, observed = truth.astype(np.float32), ~np.isnan(truth)
         count += int(observed.sum())
-        for index, factor in enumerate(shrinkage):
-            error = (held_out @ (factor[:, None] * products[-1]).astype(np.float32) - truth)[observed]
+        for index, alpha in enumerate(ALPHAS):
+            coordinates = solver.coordinates(products[-1], alpha).astype(np.float32)
+            error = (held_out @ coordinates - truth)[observed]
             squared[index] += np.square(error).sum(dtype=np.float64)
             absolute[index] += np.abs(error).sum(dtype=np.float64)
     if not count:
         raise Unsupported("the validation span has no observed value")
-    best = shrinkage[np.argmin(np.sqrt(squared / count) + absolute / count)]
-    weights = np.stack([basis @ (best[:, None] * product) for product in products], axis=-1)
-    intercept = np.stack(intercepts, axis=-1)
-    return lambda rows: np.tensordot(rows - centre, weights, axes=1) + intercept
+    best = ALPHAS[np.argmin(np.sqrt(squared / count) + absolute / count)]
+    weights = [solver.weights(product, best) for product in products]
+    return FittedRidge(centre, np.stack(weights, axis=-1), np.stack(intercepts, axis=-1))
