@@ -1,36 +1,21 @@
 """The built-in data sets and their shapes, so that a run can be planned with no data present."""
 
 import csv
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from timesurl.data.builtin.entry import Entry
 from timesurl.data.builtin.locations import locate
+from timesurl.data.kinds import Kind
 from timesurl.errors import InputError
 
-Kind = Literal["labelled", "long", "anomaly"]
+__all__ = ["CATALOGUE", "Entry", "Kind", "archive", "lookup", "unavailable"]
 
 _YAHOO_PAGE = "https://huggingface.co/datasets/YahooResearch/ydata-labeled-time-series-anomalies-v1_0"
 
 
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    kind: Kind
-    group: Literal["UCR", "UEA", "built-in"]
-    n_train: int  # series; a long set has one, and each series of an anomaly set counts in both splits
-    n_test: int
-    channels: int
-    length: int  # labelled: the longest series; long: the rows used; anomaly: about the mean
-    variable: bool = False  # whether the series differ in length
-    classes: int = 0
-    zenodo_record: int = 0
-    target: str = ""  # the column of univariate forecasting
-    horizons: tuple[int, ...] = ()
-    delay: int = 0  # steps within which an alarm counts
-
-
 def _entry(row: dict[str, Any]) -> Entry:
+    """A row of catalogue.csv, with its cells converted from text."""
     counts = ("n_train", "n_test", "channels", "length", "classes", "zenodo_record", "delay")
     row.update({key: int(row[key] or 0) for key in counts})
     row.update(variable=row["variable"] == "1", horizons=tuple(map(int, row["horizons"].split())))
@@ -44,6 +29,7 @@ CATALOGUE: dict[str, Entry] = {
 
 
 def lookup(name: str) -> Entry:
+    """The entry of a set, or an error if the catalogue has none of this name."""
     if name not in CATALOGUE:
         raise InputError(f"There is no built-in data set named {name!r}.")
     return CATALOGUE[name]

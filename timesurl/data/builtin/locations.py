@@ -2,10 +2,8 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from timesurl.data.builtin.catalogue import Entry
+from timesurl.data.builtin.entry import Entry
 
 SPLITS = ("TRAIN", "TEST")
 KPI_PARTS = ("phase2_train", "phase2_ground_truth")
@@ -53,7 +51,7 @@ YAHOO_FILES = tuple(
 )
 
 
-def locate(entry: "Entry", data_dir: Path) -> list[Path] | None:
+def locate(entry: Entry, data_dir: Path) -> list[Path] | None:
     """The files that a set is read from, or None unless all of them are there."""
     for files in _candidates(entry, Path(data_dir)):
         if files and all(file.is_file() for file in files):
@@ -61,11 +59,12 @@ def locate(entry: "Entry", data_dir: Path) -> list[Path] | None:
     return None
 
 
-def split_files(entry: "Entry", folder: Path, suffix: str) -> list[Path]:
+def split_files(entry: Entry, folder: Path, suffix: str) -> list[Path]:
+    """The training and the test file of a classification set."""
     return [folder / entry.name / f"{entry.name}_{split}{suffix}" for split in SPLITS]
 
 
-def _candidates(entry: "Entry", data_dir: Path) -> list[list[Path]]:
+def _candidates(entry: Entry, data_dir: Path) -> list[list[Path]]:
     """Each place that may hold the set, the preferred one first."""
     name = entry.name
     if entry.kind == "labelled":

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from timesurl.data.builtin.catalogue import Entry
+from timesurl.data.builtin.entry import Entry
 from timesurl.data.builtin.fetching import DownloadError, extract, fault, fetch
-from timesurl.data.builtin.load import read
 from timesurl.data.builtin.locations import KPI_PARTS, SINGLE_FILES, split_files
+from timesurl.data.builtin.preparing import read
 from timesurl.errors import InputError
 
 UCR_URL = "https://www.cs.ucr.edu/~eamonn/time_series_data_2018/UCRArchive_2018.zip"

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timesurl.data.builtin.catalogue import Kind
-from timesurl.data.builtin.load import usual_split
 from timesurl.data.collection import labelled_set
 from timesurl.data.files.names import find_name, listed
 from timesurl.data.files.options import Options
@@ -17,8 +15,10 @@ from timesurl.data.files.roles import Roles
 from timesurl.data.files.table import RawTable
 from timesurl.data.files.timeline import GriddedTable, place
 from timesurl.data.files.zones import ZONES
+from timesurl.data.kinds import Kind
 from timesurl.data.limits import MAX_GRID_STRETCH, MIN_STEPS, check_cells, within_memory
 from timesurl.data.sets import AnomalySet, DataSet, LabelledSet, LongSeries, MonitoredSeries
+from timesurl.data.splits import usual_split
 from timesurl.errors import InputError
 
 _DEFAULT_DELAY = 7
