@@ -26,7 +26,7 @@ CLEAN = {
 
 def alarms(y, **params):
     frame = hourly(y)
-    return Detector(**{"method": "linear"} | params).fit(frame).predict(frame).alarm.to_numpy()
+    return Detector(**{"method": "chart-ridge"} | params).fit(frame).predict(frame).alarm.to_numpy()
 
 
 @pytest.mark.parametrize("kind", CLEAN)
@@ -83,9 +83,10 @@ def test_sensitivity_moves_the_threshold():
     assert found == [[], [200], [100, 200]]
 
 
-def test_a_score_depends_on_no_later_reading():
+@pytest.mark.parametrize("method", ["chart-plus", "timesurl-plus"])
+def test_a_score_depends_on_no_later_reading(method):
     frame = hourly(CLEAN["a wandering level"](0) + 9 * (T >= 700))
-    model = Detector(n_steps=2, method="timesurl-plus").fit(frame[:500])
+    model = Detector(n_steps=2, method=method).fit(frame[:500])
     whole = model.predict(frame).score
     for end in (650, 701, 720):
         assert model.predict(frame[:end]).score.to_numpy() == pytest.approx(whole[:end].to_numpy(), abs=1e-4)
@@ -94,7 +95,7 @@ def test_a_score_depends_on_no_later_reading():
 def test_seasons_follow_the_local_clock():
     times = pd.date_range("2024-02-20", periods=1300, freq="h", tz="Europe/Berlin")
     shifts = pd.Series(10.0 * ((times.hour >= 8) & (times.hour < 17)) + 0.2 * noise(1300), times)
-    assert not Detector(method="linear").fit(shifts[:480]).predict(shifts[480:]).alarm.any()
+    assert not Detector(method="chart-ridge").fit(shifts[:480]).predict(shifts[480:]).alarm.any()
 
 
 def test_each_row_channel_and_id_gets_its_verdict():

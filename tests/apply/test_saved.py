@@ -32,7 +32,6 @@ def test_a_saved_model_gives_the_same_output(kind, method, tmp_path):
     model = kind(method=method, n_steps=2).fit(frame)
     loaded = reloaded(model, tmp_path)
     assert loaded.predict(frame).equals(model.predict(frame)) and loaded.summary() == model.summary()
-    assert (model.vectors_ is None) == (method == "auto")
 
 
 @pytest.mark.parametrize(("kind", "method"), [(Forecaster, "baselines.controls.Linear"), (Detector, "sr")])

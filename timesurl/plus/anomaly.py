@@ -9,6 +9,7 @@ from timesurl.plus.features import ridge_features
 from timesurl.tasks.alarms import DEVIATIONS
 from timesurl.tasks.causal import CONTEXT, causal_chunks, past_windows
 from timesurl.tasks.probes.ridge import fit_ridge
+from timesurl.tasks.state import PlainState
 
 MOST_RIDGE_POINTS = 50_000
 TRAILING, ERROR_FLOOR = 21, 0.1  # the floor is a share of the mean training error
@@ -18,7 +19,7 @@ SPREAD_POWER = 0.7  # below 1, since the network's spread is itself uncertain
 FADING, FADED = 0.85, 20  # what is left of a score after one step, and the steps after which nothing is
 
 
-class ForecastError:
+class ForecastError(PlainState):
     """How far each point is from the forecasts of it that were made 1 to 16 steps earlier.
 
     A fault soon misleads the latest forecast, but still stands out from the earlier ones. They are the

@@ -6,6 +6,11 @@ DEVIATIONS = 4  # above their mean, of the training scores: the default threshol
 Counts = tuple[int, int, int]  # true positives, false positives, false negatives
 
 
+def default_threshold(training_scores: np.ndarray) -> float:
+    """For a method that names none. Points without a score are NaN."""
+    return float(np.nanmean(training_scores) + DEVIATIONS * np.nanstd(training_scores))
+
+
 def thin_alarms(alarms: np.ndarray, ticks: np.ndarray, delay: int) -> np.ndarray:
     """Drop each alarm that comes within `delay` steps of the last one kept."""
     kept = np.zeros_like(alarms)

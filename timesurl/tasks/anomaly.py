@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.metrics import average_precision_score
 
 from timesurl.data.sets import AnomalySet, MonitoredSeries
 from timesurl.errors import Unsupported
-from timesurl.tasks.alarms import DEVIATIONS, adjusted_counts, f1_scores, plain_counts, thin_alarms
+from timesurl.tasks.alarms import adjusted_counts, default_threshold, f1_scores, plain_counts, thin_alarms
+from timesurl.tasks.calling import call_with
+from timesurl.tasks.clock import Clock
 from timesurl.tasks.interfaces import DetectionMethod, Outcome, StepEncoder, checked, choose_readout, excerpt
 from timesurl.tasks.probes.masking import MaskingProbe
 from timesurl.tasks.views import monitored_view
@@ -39,11 +39,29 @@ def is_direct(method: Any) -> bool:
     return scores_points
 
 
-def encoder_scores(encoder: Any, values: np.ndarray, split: int) -> np.ndarray:
-    readout = choose_readout(encoder, "anomaly_readout", MaskingProbe(encoder))
-    readout.fit(values[:split].copy())
+def new_readout(encoder: Any) -> Any:
+    return choose_readout(encoder, "anomaly_readout", MaskingProbe(encoder))
+
+
+def readout_scores(readout: Any, values: np.ndarray) -> np.ndarray:
+    """`values` begin with the training span."""
     scores = checked(readout.predict(values.copy()), values.shape, "anomaly_readout().predict")
     return np.concatenate([np.full(WARM_UP, np.nan), scores[WARM_UP:]])
+
+
+def encoder_scores(encoder: Any, values: np.ndarray, split: int) -> np.ndarray:
+    readout = new_readout(encoder)
+    readout.fit(values[:split].copy())
+    return readout_scores(readout, values)
+
+
+def direct_scores(detector: Any, x: np.ndarray, **offered: Any) -> np.ndarray:
+    """Of the readings in `x`. What the detector says of the missing ones is left out."""
+    scores = np.asarray(call_with(detector.score, x.copy(), params={}, **offered))
+    known = ~np.isnan(x)
+    if scores.shape == x.shape:
+        scores = scores[known]
+    return checked(scores, (int(known.sum()),), "score").astype(np.float64)
 
 
 def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = False) -> Detection:
@@ -51,31 +69,45 @@ def detect(method: Any, series: MonitoredSeries, delay: int, validation: bool = 
     if split < FEWEST_TRAINING_POINTS:
         raise Unsupported(f"{series.name} has {split} training points, and needs {FEWEST_TRAINING_POINTS}")
     if is_direct(method):
-        detector = clone(method, safe=False)
-        detector.fit(values[:split].copy(), series.labels[:split].copy())
-
-        def score(part: np.ndarray) -> np.ndarray:
-            return checked(detector.score(part.copy()), part.shape, "score").astype(np.float64)
-
-        threshold = getattr(detector, "threshold_", None)
-        early = score(values[:split]) if threshold is None else np.full(split, np.nan)
-        scores = score(values[split:])
+        early, scores, threshold = _run_detector(method, series, values, split)
     else:
-        threshold = None
         early, scores = np.split(encoder_scores(method, values, split), [split])
+        threshold = None
     if threshold is None:
-        threshold = np.nanmean(early) + DEVIATIONS * np.nanstd(early)
+        threshold = default_threshold(early)
     span = slice(split, len(values))
     alarms = thin_alarms(scores > threshold, series.ticks[span], delay)
     return Detection(span, scores, float(threshold), alarms, early)
+
+
+def _run_detector(
+    method: Any, series: MonitoredSeries, values: np.ndarray, split: int
+) -> tuple[np.ndarray, np.ndarray, float | None]:
+    """Its scores before `split` and from there on, and its threshold. With a threshold, the first are NaN."""
+    from sklearn.base import clone
+
+    labels, cut = series.labels[: len(values)], split
+    if getattr(method, "wants_own_units", False):
+        rows = series.ticks[: len(values)] - series.ticks[0]
+        values, labels, cut = np.full(rows[-1] + 1, np.nan), np.zeros(rows[-1] + 1, bool), rows[split - 1] + 1
+        values[rows], labels[rows] = series.values[: len(rows)], series.labels[: len(rows)]
+    clock = Clock(0, [])  # these data sets have no dates
+    detector = clone(method, safe=False)
+    call_with(detector.fit, values[:cut].copy(), labels[:cut].copy(), params={}, clock=clock)
+    threshold = getattr(detector, "threshold_", None)
+    early = np.full(split, np.nan)
+    if threshold is None:
+        early = direct_scores(detector, values[:cut], clock=clock)
+    return early, direct_scores(detector, values[cut:], clock=clock[cut:]), threshold
 
 
 def pooled_metrics(
     parts: Sequence[tuple[np.ndarray, ...]], scores: np.ndarray, delay: int
 ) -> dict[str, float]:
     """Each part is a series' alarms, labels and ticks; `scores` are those of all the parts in turn."""
-    # Imported here, so that the other tasks run where aeon is not installed.
+    # Imported here, so that a detector is applied to a file without waiting for them.
     from aeon.benchmarking.metrics.anomaly_detection import range_pr_vus_score
+    from sklearn.metrics import average_precision_score
 
     alarms, labels, _ = (np.concatenate(column) for column in zip(*parts, strict=True))
     if not labels.any():

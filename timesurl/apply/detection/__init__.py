@@ -1,1 +1,1 @@
-"""`Detector`, and the checks that it makes."""
+"""`Detector`: tables in, and a verdict for each row out."""

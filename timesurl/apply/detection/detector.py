@@ -1,6 +1,6 @@
 """`Detector`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -8,25 +8,16 @@ import numpy as np
 import pandas as pd
 
 from timesurl.apply.base import LOG
-from timesurl.apply.detection.borrowed import BorrowedDetector
-from timesurl.apply.detection.normal import (
-    LAGS,
-    MOST_RIDGE_ROWS,
-    STANDARD,
-    Normal,
-    Readings,
-)
+from timesurl.apply.detection.healthy_period import healthy_rows
 from timesurl.apply.history import Segment
-from timesurl.apply.over_time import Data, OverTime, called, some
-from timesurl.apply.steps import calendar_periods, summer_shift
+from timesurl.apply.over_time import Data, OverTime, called, first_time, some
 from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
-from timesurl.methods.registry import PLUS
-from timesurl.methods.series.arrays import drop_outliers, runs
-from timesurl.methods.series.seasons import FOUND_RISK, find_periods
+from timesurl.methods.detection.channels import ChannelDetector, fit_detectors
+from timesurl.methods.detection.chart import FEWEST_HEALTHY
+from timesurl.methods.detection.healthy import first_half
+from timesurl.tasks.alarms import f1_scores, plain_counts
 
-FEWEST_HEALTHY = 20
-LASTING = 12  # readings in a row with an alarm, which make a fault more than a spike
 REMEMBERED_ROWS = 2000
 
 
@@ -36,11 +27,41 @@ class Detector(OverTime):
 
     Parameters
     ----------
-    healthy : the (first, last) time of a period without faults; either may be None. By default it is the
-        first half, or the whole series if the second half then shows no lasting fault.
-    sensitivity : 2 halves every limit, and 0.5 doubles it. It may be changed after `fit`.
-    method : "auto" looks for spikes with the predictor that validates best. A method's name forces that one.
-    n_steps : the pretraining steps of an encoder. By default they grow with the data.
+    healthy : pair of times, optional
+        The first and last time of a period without faults; either may be None. By default it is the first
+        half, or the whole series if the second half then shows no lasting fault.
+    sensitivity : float, default 1
+        2 halves every limit, and 0.5 doubles it. It may be changed after `fit`.
+    method : str, default "auto"
+        The name of a built-in method, or the import path of your own class. "auto" takes the control chart
+        that validates best on each channel.
+    n_steps : int, optional
+        The training steps of a neural network. By default they follow from the method and the data.
+    random_state : int, default 0
+        The seed.
+    device : str, default "auto"
+        Where a neural network runs: "auto", "cpu", "cuda" or "cuda:N".
+
+    Attributes
+    ----------
+    channels_ : list of str
+        The channels that it watches.
+    learnt_until_ : dict
+        For each id and channel, the time of the last reading that was learnt from.
+    scores_ : DataFrame
+        For each channel, each chart's mean absolute error one step ahead, and the method that it uses.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from timesurl import Detector
+    >>> times = pd.date_range("2024-01-01", periods=240, freq="h")
+    >>> flow = 20 + 5 * np.sin(2 * np.pi * times.hour / 24) + np.random.default_rng(0).normal(0, 0.2, 240)
+    >>> frame = pd.DataFrame({"flow": flow}, index=times)
+    >>> frame.loc["2024-01-10 06:00", "flow"] = 12.0
+    >>> verdicts = Detector().fit(frame[:192]).predict(frame[192:])
+    >>> print(*verdicts.index[verdicts["alarm"] == 1])
+    2024-01-10 06:00:00
     """
 
     healthy: tuple[Any, Any] | None = None
@@ -48,15 +69,13 @@ class Detector(OverTime):
 
     KIND = "Detector"
     TASK = "anomaly"
-    METHODS = (*STANDARD, PLUS)
 
     def check(self) -> None:
         super().check()
         if not (isinstance(self.sensitivity, Real) and 0 < self.sensitivity < np.inf):
             raise InputError(f"`sensitivity` must be a number above 0, not {self.sensitivity!r}.")
-        if self.healthy is not None and not (
-            isinstance(self.healthy, tuple | list) and len(self.healthy) == 2
-        ):
+        is_pair = isinstance(self.healthy, tuple | list) and len(self.healthy) == 2
+        if self.healthy is not None and not is_pair:
             raise InputError(f"`healthy` must be a first and a last time, not {self.healthy!r}.")
 
     @property
@@ -65,168 +84,113 @@ class Detector(OverTime):
         return 1 / self.sensitivity
 
     def predict(self, frame: Data) -> pd.DataFrame:
-        """A `score` and an `alarm` for each row of the frame, and for each channel if there are several."""
+        """Judge each row from itself and the rows before it.
+
+        Parameters
+        ----------
+        frame : DataFrame or Series
+            Shaped like that of `fit`. It may hold only the newest rows.
+
+        Returns
+        -------
+        DataFrame
+            The frame's rows in their order, with a `score` and an `alarm` of 0 or 1. If there are several
+            channels, each has its own `<name> score` and `<name> alarm` too.
+        """
         self.check()
-        placed = self.aligned(frame)
-        scores, names = np.full(placed.values.shape, np.nan), placed.roles.values
-        for key, segment in self._continued(placed).items():
-            part, clock = placed.series[key], self._clock(segment, self.histories_[key].first)
-            for at, name in enumerate(self.channels_):
-                if (normal := self.parts_[key].get(name)) is not None:
-                    found = normal(Readings(segment.values[:, at], *clock), self.vectors_, self.threshold)
-                    scores[part, at] = found[segment.own + placed.ticks[part]]
+        table = self.aligned(frame)
+        names = table.roles.values
+        by_step = np.full(table.values.shape, np.nan)
+        for key, segment in self._continued(table).items():
+            steps, clock = table.series[key], segment.clock(self.step_, self.histories_[key].first)
+            for column, name in enumerate(self.channels_):
+                if name in self.parts_[key]:
+                    found = self.parts_[key][name](segment.values[:, column], clock, self.threshold)
+                    by_step[steps, column] = found[segment.own + table.ticks[steps]]
         # Each row gets the verdict on the step that it went into.
-        scores = pd.DataFrame(
-            scores[placed.step_of], None if isinstance(frame, GriddedTable) else frame.index, names
-        )
+        index = None if isinstance(frame, GriddedTable) else frame.index
+        scores = pd.DataFrame(by_step[table.step_of], index, names)
         alarms = (scores > self.threshold).astype(int)
-        each = [scores.add_suffix(" score"), alarms.add_suffix(" alarm")] if len(names) > 1 else []
         LOG.info("Alarms on %s of %s rows.", f"{alarms.any(axis=1).sum():,}", f"{len(alarms):,}")
-        return pd.concat(
-            [*each, scores.max(axis=1).rename("score"), alarms.max(axis=1).rename("alarm")], axis=1
+        verdicts = [scores.max(axis=1).rename("score"), alarms.max(axis=1).rename("alarm")]
+        by_channel = [scores.add_suffix(" score"), alarms.add_suffix(" alarm")] if len(names) > 1 else []
+        return pd.concat([*by_channel, *verdicts], axis=1)
+
+    def score(self, frame: Data, y: Any) -> float:
+        """Measure the alarms against labels, row by row.
+
+        Parameters
+        ----------
+        frame : DataFrame or Series
+            As for `predict`.
+        y : array of 0 and 1
+            For each row of the frame, whether it belongs to a fault.
+
+        Returns
+        -------
+        float
+            The F1 score, which is the harmonic mean of precision and recall. Without a labelled fault, it
+            is 1 if there is no alarm either.
+        """
+        alarms, labels = self.predict(frame)["alarm"].to_numpy() == 1, np.asarray(y)
+        if labels.shape != alarms.shape or not np.isin(labels, (0, 1)).all():
+            raise InputError(f"`y` must hold a 0 or a 1 for each of the {len(alarms):,} rows.")
+        if not (alarms.any() or labels.any()):
+            return 1.0
+        _, _, f1 = f1_scores(*plain_counts(alarms, labels == 1))
+        return f1
+
+    def _fit(self, table: GriddedTable, series: dict[str, Segment], /) -> dict[str, Any]:
+        spans = {
+            key: healthy_rows(table, key, self.healthy) if self.healthy else slice(0, None) for key in series
+        }
+        values = {key: one.values[spans[key]] for key, one in series.items()}
+        usable = self._usable(table, series, self.channels_, lambda key, at: self._fault(values[key][:, at]))
+        clocks = {key: one.clock(self.step_, first_time(table, key)) for key, one in series.items()}
+        detectors = fit_detectors(
+            self._spec(),
+            [values[key][:, column] for key, column in usable],
+            [clocks[key][spans[key]] for key, _ in usable],
+            healthy=self.healthy is not None,
         )
+        parts: dict[str, dict[str, ChannelDetector]] = {}
+        for (key, column), detector in zip(usable, detectors, strict=True):
+            parts.setdefault(key, {})[self.channels_[column]] = detector
+        self.learnt_until_ = {}
+        for key, own in parts.items():
+            last_rows = np.array([spans[key].start + one.n_learnt - 1 for one in own.values()])
+            self.learnt_until_[key] = dict(zip(own, series[key].times(self.step_, last_rows), strict=True))
+        self._warn_of_flags(series, usable)
+        return parts
 
-    def _fit(self, placed: GriddedTable, series: dict[str, Segment]) -> dict[str, dict[str, Any]]:
-        spans = {key: self._span(placed, key) for key in series}
-        values = {key: one.values for key, one in series.items()}
+    def _fault(self, y: np.ndarray) -> str:
+        """Why a channel cannot be watched, if it cannot."""
+        healthy = y if self.healthy else y[: first_half(y)]
+        if np.count_nonzero(~np.isnan(healthy)) >= FEWEST_HEALTHY:
+            return ""
+        if self.healthy:
+            return f"the healthy period has fewer than {FEWEST_HEALTHY} values"
+        return f"the series is too short: its first half has fewer than {FEWEST_HEALTHY} values"
 
-        def rows(key: str, at: int) -> slice:
-            return spans[key] or _first_half(values[key][:, at])
-
-        def fault(key: str, at: int) -> str:
-            cause = (
-                "the healthy period has" if self.healthy else "the series is too short: its first half has"
-            )
-            few = np.count_nonzero(~np.isnan(values[key][rows(key, at), at])) < FEWEST_HEALTHY
-            return f"{cause} fewer than {FEWEST_HEALTHY} values" if few else ""
-
-        usable, borrowed = self._usable(placed, series, self.channels_, fault), self._is_borrowed()
-        clocks = {
-            key: self._clock(one, placed.times[placed.series[key].start]) for key, one in series.items()
-        }
-        parts, healthy, stops = dict[str, dict[str, Any]](), {}, dict[str, dict[str, int]]()
-        for key, at in usable:
-            readings, span = Readings(values[key][:, at], *clocks[key]), rows(key, at)
-            if borrowed:
-                part: Any = BorrowedDetector(
-                    self._recipe(), (y := readings.y[span])[~np.isnan(y)], self.method, {}
-                )
-            else:
-                span = span if self.healthy else self._with_two_seasons(readings.y, span)
-                part, healthy[key, at] = self._learnt(readings, span)
-                if not self.healthy and not _lasts(
-                    (scores := part(readings)[span.stop :])[~np.isnan(scores)] > 1
-                ):
-                    part, healthy[key, at] = self._learnt(readings, span := slice(0, len(readings.y)), part)
-            parts.setdefault(key, {})[self.channels_[at]], stops.setdefault(key, {})[self.channels_[at]] = (
-                part,
-                span.stop,
-            )
-        # The time of the last reading that each channel learnt from.
-        self.learnt_until_ = {
-            key: dict(zip(own, series[key].times(self.step_, np.array([*own.values()]) - 1), strict=True))
-            for key, own in stops.items()
-        }
-        normals = {(key, at): parts[key][self.channels_[at]] for key, at in healthy}
-        encoded = {
-            pair: normals[pair].changes(one)[-MOST_RIDGE_ROWS:]
-            for pair, one in healthy.items()
-            if self._wants_vectors(one.y)
-        }
-        self._pretrain([*encoded.values()])
-        for pair, normal in normals.items():
-            normal.choose_predictor(healthy[pair], self.vectors_ if pair in encoded else None, self._forced())
-        if all(normal.chosen in STANDARD for normal in normals.values()):
-            self.vectors_ = None
-        if flags := [
-            called(key, self.channels_[at])
-            for key, at in usable
-            if set(values[key][:1000, at]) <= {0, 1} == set(values[key][:, at])
-        ]:
+    def _warn_of_flags(self, series: dict[str, Segment], usable: list[tuple[str, int]]) -> None:
+        """A column of 0 and 1 may be a second label, and no measurement."""
+        flags = []
+        for key, column in usable:
+            y = series[key].values[:, column]
+            if np.isin(y, (0, 1)).all() and y.min() < y.max():
+                flags.append(called(key, self.channels_[column]))
+        if flags:
             LOG.warning(
                 "Watching %s too, though only 0 and 1 occur there. `columns` chooses what to watch.",
                 some(flags),
             )
-        return parts
-
-    def _with_two_seasons(self, y: np.ndarray, span: slice) -> slice:
-        """A week that the first half is too short to show would make a fault of every weekend."""
-        calendar = calendar_periods(self.step_)
-        if not any(span.stop < 3 * period and 2 * period <= len(y) for period in calendar):
-            return span
-        periods = [one for one in find_periods(drop_outliers(y), calendar, FOUND_RISK) if one in calendar]
-        return slice(0, min(max(span.stop, round(2.5 * max(periods, default=0))), len(y)))
-
-    def _learnt(
-        self, readings: Readings, span: slice, earlier: Normal | None = None
-    ) -> tuple[Normal, Readings]:
-        """What is normal in a span, which is learnt again without the readings that it flags there."""
-        healthy = Readings(drop_outliers(readings.y[span]), readings.positions[span], readings.phases[span])
-        calendar = calendar_periods(self.step_)
-        normal = earlier or Normal.fit(healthy, find_periods(healthy.y, calendar))
-        sound = replace(healthy, y=np.where(flagged := normal(healthy) > 1, np.nan, healthy.y))
-        if not (flagged.any() or earlier) or np.count_nonzero(~np.isnan(sound.y)) < max(
-            2 * LAGS, flagged.sum()
-        ):
-            return normal, healthy
-        return Normal.fit(sound, find_periods(sound.y, calendar)), sound
-
-    def _span(self, placed: GriddedTable, key: str) -> slice | None:
-        if self.healthy is None:
-            return None
-        times = placed.grid(placed.series[key])
-        try:
-            first, last = (
-                _as_time(one, times, end) for one, end in zip(self.healthy, (False, True), strict=True)
-            )
-        except (ValueError, TypeError):
-            raise InputError(
-                f"`healthy` must name times like {str(placed.shown(times)[0])!r}, not {self.healthy!r}."
-            ) from None
-        return slice(times.searchsorted(first), times.searchsorted(last, "right"))
-
-    def _clock(self, segment: Segment, first: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's position, and its position by the local clock."""
-        rows = np.arange(len(segment.values))
-        shift = (
-            summer_shift(first, segment.times(self.step_, rows), self.step_)
-            if getattr(segment.last, "tz", None)
-            else 0
-        )
-        return segment.start + rows, segment.start + rows + shift
 
     def _remembered(self, key: str, segment: Segment) -> int:
         return REMEMBERED_ROWS
 
     def _headline(self) -> str:
         ends = [time for own in self.learnt_until_.values() for time in own.values()]
-        until = f"{min(ends)}" + f" (for some channels {max(ends)})" * (min(ends) < max(ends))
+        until = str(min(ends))
+        if min(ends) < max(ends):
+            until += f" (for some channels {max(ends)})"
         return f"Learnt what is normal from the rows up to {until}. Mean absolute error one step ahead:"
-
-
-def _first_half(y: np.ndarray) -> slice:
-    known = np.flatnonzero(~np.isnan(y))
-    return slice(0, known[(len(known) - 1) // 2] + 1 if len(known) else 0)
-
-
-def _lasts(alarms: np.ndarray) -> bool:
-    """Whether they show a lasting fault, which may flicker."""
-    starts, stops = runs(alarms)
-    return bool((stops - starts).max(initial=0) >= LASTING or alarms.sum() > max(LASTING, len(alarms) / 20))
-
-
-def _as_time(given: Any, times: pd.Index, end: bool) -> Any:
-    """A day, month or year in text is taken whole."""
-    if given is None:
-        return times[-end]
-    if not isinstance(times, pd.DatetimeIndex):
-        return float(given)
-    if isinstance(given, str) and not given[:4].isdecimal():
-        raise ValueError("the order of day and month would be a guess")
-    if not isinstance(given, str | pd.Period) and isinstance(given, Real):
-        given = str(given)
-    time = pd.Timestamp(str(given))
-    if time.tz is None:
-        time = pd.Period(given).end_time.floor("s") if end and isinstance(given, str | pd.Period) else time
-        return time.tz_localize(times.tz, ambiguous=not end, nonexistent="shift_forward")
-    return time if times.tz else time.tz_localize(None)

@@ -11,9 +11,15 @@ def count_windows(alarms: np.ndarray, labels: np.ndarray, ticks: np.ndarray, del
     """A window is `found` by an alarm inside it or within `delay` steps after it, and `early` by one within
     so many steps of its start. `false` counts the other alarms. `ticks` are the readings' positions.
     """
-    (starts, stops), raised = runs(labels), ticks[alarms]
-    first, last = ticks[starts], ticks[stops - 1] + delay
-    answers = np.append(raised, np.inf)[raised.searchsorted(first)]
-    excused = raised <= np.append(last, -1)[first.searchsorted(raised, "right") - 1]
-    found, early = int((answers <= last).sum()), int((answers <= first + delay).sum())
-    return Counter(windows=len(first), found=found, early=early, false=int((~excused).sum()))
+    starts, stops = runs(labels)
+    opens, closes = ticks[starts], ticks[stops - 1] + delay
+    raised = ticks[alarms]
+    first_alarms = np.append(raised, np.inf)[raised.searchsorted(opens)]  # from each window's start on
+    latest_window = opens.searchsorted(raised, "right") - 1  # before each alarm; -1 if there is none
+    is_false = raised > np.append(closes, -1)[latest_window]
+    return Counter(
+        windows=len(opens),
+        found=int((first_alarms <= closes).sum()),
+        early=int((first_alarms <= opens + delay).sum()),
+        false=int(is_false.sum()),
+    )

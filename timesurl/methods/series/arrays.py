@@ -2,7 +2,8 @@
 
 import numpy as np
 
-WILD = 20  # times the range of the middle nine tenths
+OUTLIER_MARGIN = 20  # times the range of the middle nine tenths of the values
+FEWEST_FOR_OUTLIERS = 20
 
 
 def bridged(y: np.ndarray) -> np.ndarray:
@@ -15,7 +16,8 @@ def bridged(y: np.ndarray) -> np.ndarray:
 
 def running_mean(y: np.ndarray, width: int) -> np.ndarray:
     """Over an odd number of steps around each, or as many of them as there are. `y` has no gaps."""
-    low, high = (np.clip(np.arange(len(y)) + shift, 0, len(y)) for shift in (-(width // 2), width // 2 + 1))
+    steps = np.arange(len(y))
+    low, high = (steps - width // 2).clip(min=0), (steps + width // 2 + 1).clip(max=len(y))
     sums = np.append(0, np.cumsum(y))
     return (sums[high] - sums[low]) / (high - low)
 
@@ -27,7 +29,7 @@ def shifted(y: np.ndarray, steps: int) -> np.ndarray:
 
 
 def runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each stretch of true values starts, and where it stops."""
+    """Where each run of true values starts, and where it stops."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return edges[::2], edges[1::2]
 
@@ -37,16 +39,26 @@ def drop_outliers(y: np.ndarray) -> np.ndarray:
 
     Values that come again and again, or that last to the end, are the series' own behaviour.
     """
-    if np.count_nonzero(known := ~np.isnan(y)) < 20:
+    rows = np.flatnonzero(~np.isnan(y))
+    if len(rows) < FEWEST_FOR_OUTLIERS:
         return y
-    low, high = np.quantile(y[known], [0.05, 0.95], method="nearest")
-    wild = (y < low - WILD * (high - low)) | (y > high + WILD * (high - low))
-    starts, stops = runs(wild[known])
-    if high == low or not len(starts) or (len(starts) > 3 + len(y) / 200 and len(np.unique(y[wild])) > 1):
+    values = y[rows]
+    low, high = np.quantile(values, [0.05, 0.95], method="nearest")
+    margin = OUTLIER_MARGIN * (high - low)
+    outlying = (values < low - margin) | (values > high + margin)
+    if high == low or not outlying.any():
         return y
-    if stops[-1] == known.sum() and stops[-1] - starts[-1] > 2 and np.ptp(y[known][starts[-1] :]):
-        wild[np.flatnonzero(known)[starts[-1] :]] = False
-    return np.where(wild, np.nan, y)
+    starts, _ = runs(outlying)
+    is_habit = len(starts) > 3 + len(y) / 200 and len(np.unique(values[outlying])) > 1
+    if is_habit:
+        return y
+    ending = values[starts[-1] :]
+    is_new_level = outlying[-1] and len(ending) > 2 and np.ptp(ending) > 0
+    if is_new_level:
+        outlying[starts[-1] :] = False
+    cleaned = y.copy()
+    cleaned[rows[outlying]] = np.nan
+    return cleaned
 
 
 def spread(y: np.ndarray) -> float:

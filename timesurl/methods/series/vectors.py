@@ -1,4 +1,4 @@
-"""One encoder for all the channels of all the series, each of which it reads by itself."""
+"""An encoder's vectors as further inputs of a regression. One encoder reads every channel, each by itself."""
 
 from collections.abc import Sequence
 
@@ -7,59 +7,79 @@ import numpy as np
 from timesurl.methods.fitted import Pretrained
 from timesurl.methods.registry import PLUS
 from timesurl.methods.spec import MethodSpec
+from timesurl.tasks.causal import causal_chunks, causal_vectors
 from timesurl.tasks.state import stored
 
-FEWEST_VALUES = 500  # of a channel that the default tries TimesURL+ on
+FEWEST_VALUES = 500  # of a channel that `auto` tries an encoder on
 WINDOW, MARGIN = 256, 32
 PIECE, MOST_VALUES = 2048, 500_000  # it is pretrained on pieces of the channels, with so many values in all
 COMPONENTS, SAMPLED_STEPS = 32, 4096
-VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS = 100, 30, 1000
+VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS = 100, 30, 1000  # TimesURL+'s training budget
+STEPS_PER_CALL = 1024
 
 
 @stored
 class StepVectors:
-    """The principal components of an encoder's vectors. Channels are standardised by the caller."""
+    """The whitened principal components of an encoder's vectors. Channels are standardised by the caller."""
 
     pretrained: Pretrained
     mean: np.ndarray
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, recipe: MethodSpec, channels: Sequence[np.ndarray], task: str) -> "StepVectors":
-        from timesurl.tasks.causal import causal_vectors
-
-        pieces = [y[max(end - PIECE, 0) : end] for y in channels for end in range(len(y), 0, -PIECE)]
-        pieces = [piece for piece in pieces if np.count_nonzero(~np.isnan(piece)) > 1]
-        length = max(map(len, pieces))
-        order = np.random.default_rng(recipe.random_state).permutation(len(pieces))[: MOST_VALUES // length]
-        X = np.full((len(order), length, 1), np.nan, np.float32)
-        for row, at in zip(X, order, strict=True):
-            row[: len(pieces[at]), 0] = pieces[at]
-        n_steps = int(np.clip(sum(map(len, channels)) // VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS))
-        encoder = recipe.create(task, **{"n_steps": n_steps} if recipe.name == PLUS else {})
+    def fit(cls, spec: MethodSpec, channels: Sequence[np.ndarray], task: str) -> "StepVectors":
+        pieces, length = _random_pieces(channels, spec.random_state)
+        X = np.full((len(pieces), length, 1), np.nan, np.float32)
+        for row, piece in zip(X, pieces, strict=True):
+            row[: len(piece), 0] = piece
+        if spec.name == PLUS:
+            n_values = sum(map(len, channels))
+            n_steps = int(np.clip(n_values // VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS))
+            encoder = spec.create(task, n_steps=n_steps)
+        else:
+            encoder = spec.create(task)
         encoder.fit(X)
-        shown = [pieces[at][-WINDOW:, None].astype(np.float32) for at in order[: SAMPLED_STEPS // WINDOW]]
-        vectors = (
-            encoder.encode(y[None])[0] if task == "imputation" else causal_vectors(encoder, y) for y in shown
-        )
-        sample = np.concatenate(list(vectors)).astype(float)
-        energy, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.T)))
-        axes = axes[:, -COMPONENTS:] / np.sqrt(energy[-COMPONENTS:].clip(0) + 1e-4 * energy[-1] + 1e-12)
-        return cls(Pretrained.of(recipe, encoder), sample.mean(axis=0), axes)
+
+        sample = []
+        for piece in pieces[: SAMPLED_STEPS // WINDOW]:
+            window = piece[-WINDOW:, None].astype(np.float32)
+            two_sided = task == "imputation"
+            sample.append(encoder.encode(window[None])[0] if two_sided else causal_vectors(encoder, window))
+        vectors = np.concatenate(sample).astype(float)
+        return cls(Pretrained.of(spec, encoder), vectors.mean(axis=0), _whitening_axes(vectors))
 
     def causal(self, y: np.ndarray) -> np.ndarray:
         """(steps, components), each from its step and those before."""
-        from timesurl.tasks.causal import causal_chunks
-
         chunks = causal_chunks(self.pretrained.encoder, y[:, None].astype(np.float32))
-        return np.concatenate([(chunk - self.mean) @ self.axes for chunk in chunks])
+        return np.concatenate([self._components(chunk) for chunk in chunks])
 
     def around(self, y: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(len(steps), components), each from a window that reaches to both its sides. `steps` rise."""
-        core, found = WINDOW - 2 * MARGIN, []
+        core = WINDOW - 2 * MARGIN  # the steps that one window answers for
         padded = np.pad(y.astype(np.float32), (MARGIN, WINDOW), constant_values=np.nan)
-        for part in np.array_split(steps, len(steps) // 1024 + 1):
-            starts, which = np.unique(part // core * core, return_inverse=True)
-            vectors = self.pretrained.encoder.encode(padded[starts[:, None] + np.arange(WINDOW), None])
-            found.append((vectors[which, part % core + MARGIN] - self.mean) @ self.axes)
+        found = []
+        for part in np.array_split(steps, len(steps) // STEPS_PER_CALL + 1):
+            starts, window_of_step = np.unique(part // core * core, return_inverse=True)
+            windows = padded[starts[:, None] + np.arange(WINDOW), None]
+            vectors = self.pretrained.encoder.encode(windows)
+            found.append(self._components(vectors[window_of_step, part % core + MARGIN]))
         return np.concatenate(found)
+
+    def _components(self, vectors: np.ndarray) -> np.ndarray:
+        return (vectors - self.mean) @ self.axes
+
+
+def _random_pieces(channels: Sequence[np.ndarray], seed: int) -> tuple[list[np.ndarray], int]:
+    """A sample of the channels' pieces, and the longest piece's length. They are cut from the end."""
+    pieces = [y[max(end - PIECE, 0) : end] for y in channels for end in range(len(y), 0, -PIECE)]
+    pieces = [piece for piece in pieces if np.count_nonzero(~np.isnan(piece)) > 1]
+    length = max(map(len, pieces))
+    order = np.random.default_rng(seed).permutation(len(pieces))
+    return [pieces[index] for index in order[: MOST_VALUES // length]], length
+
+
+def _whitening_axes(vectors: np.ndarray) -> np.ndarray:
+    """The leading principal axes, scaled to components of about unit variance. Faint ones stay smaller."""
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T)))
+    deviations = np.sqrt(variances[-COMPONENTS:].clip(min=0) + 1e-4 * variances[-1] + 1e-12)
+    return axes[:, -COMPONENTS:] / deviations

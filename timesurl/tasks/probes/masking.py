@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from timesurl.tasks.causal import causal_chunks
+from timesurl.tasks.state import PlainState
 
 TRAILING = 21
 
 
-class MaskingProbe:
+class MaskingProbe(PlainState):
     """The L1 distance between a point's vector and its vector with that point masked.
 
     A point's score is the relative excess of that distance over its mean on the points just before.
