@@ -119,12 +119,19 @@ def test_a_healthy_period_and_a_sensitivity():
     assert alarms(frame, "--healthy 2024-01-14..2024-01-20 --sensitivity 0.1") == []
 
 
-@pytest.mark.parametrize("command", ["forecast", "impute", "detect"])
-def test_tomorrows_file_needs_no_options_and_gets_the_whole_files_answer(command):
+@pytest.mark.parametrize(
+    ("command", "method"),
+    [
+        ("forecast", "linear"),
+        ("impute", "linear"),
+        ("detect", "chart-ridge"),
+    ],
+)
+def test_tomorrows_file_needs_no_options_and_gets_the_whole_files_answer(command, method):
     frame = shops(800).drop(columns="z").round(2).reset_index().sort_values("time", kind="stable")
     frame.loc[frame.index[-40], "y"] = np.nan
     today, european = frame.time < "2024-02-02", {"date_format": "%d/%m/%Y %H:%M", "sep": ";", "index": False}
-    fitted = run(f"{command} --id shop --method linear --save model", frame[today], **european)[1]
+    fitted = run(f"{command} --id shop --method {method} --save model", frame[today], **european)[1]
     assert run(f"{command} --model model", frame[today], **european)[1].equals(fitted)
     whole = run(f"{command} --model model", frame, **european)[1]
     for day in (2, 3):
