@@ -1,3 +1,4 @@
+from timesurl.bench import slurm_plugin
 from timesurl.bench.driver import prepare
 from timesurl.bench.invocation import Invocation
 from timesurl.bench.plan import Plan
@@ -6,9 +7,10 @@ from timesurl.errors import explained
 
 with explained():
     if workflow.is_main_process:
-        invocation = Invocation.current()
+        invocation = Invocation.current(workflow.rundir)
         settings = invocation.settings(config)
         plan, WORK = prepare(settings, invocation)
+        slurm_plugin.install()
     else:  # every cluster job reads this file again, and must find the plan that it was submitted under
         settings = Settings.from_config(config)
         plan, WORK = Plan.read(settings.plan_file), settings.plan_file.parent

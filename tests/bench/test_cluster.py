@@ -1,6 +1,5 @@
 """Requests, limits and the check before a run, against stand-ins for SLURM's commands."""
 
-import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -8,20 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+import yaml
 
-from tests.bench.helpers import (
-    COUNTED,
-    DATASETS,
-    SNAKEMAKE,
-    call,
-    compute,
-    fits,
-    plan_of,
-    planned,
-    write_suite,
-)
-from timesurl.bench import requests, slurm, supervisor
-from timesurl.bench.check import Cluster
+from tests.bench import fake_slurm
+from tests.bench.helpers import COUNTED, DATASETS, compute, fits, plan_of, planned, write_suite
+from timesurl.bench import gpus, requests, supervisor
+from timesurl.bench.bundles import method_seconds
+from timesurl.bench.cluster import Cluster
 from timesurl.bench.driver import examine
 from timesurl.bench.invocation import Invocation
 from timesurl.bench.jobs import Limits
@@ -29,108 +21,225 @@ from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
 from timesurl.bench.progress import cell_states
 from timesurl.bench.settings import Settings, check_owner
+from timesurl.bench.slurm import Destination
+from timesurl.bench.slurm_site import read_site
 from timesurl.cli.snakemake import snakemake_arguments
-from timesurl.errors import InputError
-from timesurl.shipped import WORKFLOW_ROOT
+from timesurl.errors import InputError, TimesURLError
 
-ANSWERS = {
-    "sinfo": """echo 'short*|up|4:00:00|64000|(null)
-short*|up|4:00:00|192000|(null)
-long|up|2-12:00:00|64000|(null)
-fair|up|infinite|64000|(null)
-tiny|up|30:00|1000|(null)
-closed|down|1:00:00|64000|(null)
-gpu|up|1:30:00|64000|gpu:v100:4'""",
-    "scontrol": "echo QoS=$(test $4 = fair && echo daily || echo N/A) MaxMemPerNode=UNLIMITED",
-    "sacctmgr": 'case "$*" in *daily*) echo 1-00:00:00;; *user*) echo "lab||"; echo "class|00:45:00|";; esac',
-    "sbatch": 'case "$*" in *=long*) echo "sbatch: error: Job violates QOS policy" >&2; exit 1;; esac',
-}
 MIXED = "classification: {datasets: [GunPoint], methods: [timesurl, dtw, minirocket, tst]}"
+NO_NODE = "allocation failure: Requested node configuration is not available"
 
 
 @pytest.fixture
-def commands(lab, monkeypatch):
-    Path("bin").mkdir()
-    for tool in slurm.TOOLS:
-        Path("bin", tool).write_text(f"#!/bin/sh\n{ANSWERS.get(tool, '')}\n")
-        Path("bin", tool).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{lab / 'bin'}{os.pathsep}{os.environ['PATH']}")
+def slurm(lab, monkeypatch):
     Path("suite.yaml").write_text(MIXED)
+    return fake_slurm.install(lab, monkeypatch)
 
 
-def refusal(**settings):
-    return examine(
-        Settings(**{"suite": "suite.yaml", "account": "lab"} | settings), Invocation(on_slurm=True)
-    )[1]
+def invoked(*options):
+    invocation = Invocation.parse(snakemake_arguments(list(options), {"suite": "suite.yaml"}, 8, "slurm"))
+    return invocation.settings(invocation.config), invocation
 
 
-@pytest.mark.parametrize(
-    ("settings", "limits"),
-    [
-        ({}, Limits(240, 192_000)),
-        ({"max_hours": "1.5"}, Limits(90, 192_000)),
-        ({"max_hours": "100", "partition": "long"}, Limits(60 * 60, 64_000)),
-        ({"partition": "fair"}, Limits(24 * 60, 64_000)),
-        ({"partition": "long,short"}, Limits(240, 64_000)),
-        ({"account": "class"}, Limits(45, 192_000)),
-    ],
-)
-def test_the_tightest_limit_counts(commands, settings, limits):
-    assert Cluster(Settings(**{"account": "lab"} | settings), on_slurm=True).limits["cpu"] == limits
+def checked(**settings):
+    """The summary with its warnings, and the refusal."""
+    return examine(Settings(**{"suite": "suite.yaml"} | settings), Invocation(on_slurm=True))
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("destination", "minutes", "memory_mb"),
     [
-        ({"account": "lba"}, "no SLURM account 'lba'. Set `account` to one of yours: lab, class"),
-        ({"partition": "shrot"}, "did you mean 'short'"),
-        ({"partition": "closed"}, "its state is 'down'"),
-        ({"partition": "tiny"}, "gives a job at most 1,000"),
-        ({"partition": "long"}, "Job violates QOS policy"),
-        ({"device": "cuda"}, "The partition short has no GPU"),
+        ({}, 240, 192_000),  # the default account's, not the tightest of the user's accounts
+        ({"partition": "long"}, 60 * 60, 64_000),  # which is hidden
+        ({"partition": "long,short"}, 240, 64_000),
+        ({"account": "class"}, 45, 192_000),
+        ({"account": "class", "partition": "long"}, 100, 64_000),  # an association for that partition
+        ({"account": "class", "qos": "daily"}, 240, 192_000),  # a QOS lifts the account's limit
+        ({"account": "solo"}, 30, 8192),  # its only QOS
+        ({"account": "hasty"}, 30, 8192),  # its default QOS
+        ({"qos": "brief"}, 30, 8192),
+        ({"partition": "fair", "qos": "brief"}, 24 * 60, 8192),  # the partition's QOS comes first
+        ({"partition": "fair", "qos": "boss"}, 7 * 24 * 60, 64_000),  # unless a flag says otherwise
+        ({"qos": "boss"}, 7 * 24 * 60, 192_000),
     ],
 )
-def test_the_check_names_what_would_stop_a_run(commands, settings, message):
-    assert message in refusal(**settings) and not Path("results").exists()
+def test_limits_are_those_that_the_job_will_have(slurm, destination, minutes, memory_mb):
+    assert read_site(Destination(**destination)).limits == Limits(minutes, memory_mb)
 
 
-def test_the_check_names_missing_tools_and_a_small_disk(commands, monkeypatch):
-    assert refusal() == ""
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**9))
-    assert refusal() == "" and "that disk has 1,000 MB free" in refusal(suite="paper")
-    Path("bin/sacctmgr").unlink()
+def test_limits_that_the_site_does_not_enforce_do_not_count(slurm):
+    slurm.answer("scontrol", "AccountingStorageEnforce = associations", when="*config*")
+    site = read_site(Destination(qos="brief"))
+    assert site.limits == Limits(240, 192_000) and not site.caps
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "minutes"),
+    [
+        (["--config", "max_hours=1.5"], {}, 90),
+        (["--config", "max_hours=100", "partition=long"], {}, 60 * 60),
+        (["--slurm-qos", "brief"], {"SBATCH_QOS": "boss"}, 30),
+        (["--default-resources", "qos=brief"], {}, 30),
+        (["--default-resources", "slurm_account=class"], {}, 45),
+        (["--default-resources", "slurm_extra='-q brief'"], {}, 30),
+        (["--set-resources", "pretrain:qos=brief"], {}, 30),
+        (["--set-resources", "evaluate:runtime=1h"], {}, 60),
+        (["--profile", "mine"], {}, 30),
+        (["--configfile", "more.yaml"], {}, 45),
+        ([], {"SBATCH_QOS": "brief"}, 30),
+        ([], {"SBATCH_ACCOUNT": "class", "SBATCH_PARTITION": "long"}, 100),
+    ],
+)
+def test_a_choice_counts_however_it_is_given(slurm, monkeypatch, options, variables, minutes):
+    Path("mine").mkdir()
+    Path("mine/config.yaml").write_text("slurm-qos: brief")
+    Path("more.yaml").write_text("account: class")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    settings, invocation = invoked(*options)
+    assert Cluster(settings, True, invocation.overrides).limits["cpu"].minutes == minutes
+
+
+@pytest.mark.parametrize(
+    ("settings", "answer", "advice"),
+    [
+        ({"account": "lba"}, "Invalid account or account/partition combination", "yours: class, hasty, lab"),
+        ({"partition": "shrot"}, "Invalid partition name specified", "did you mean 'short'"),
+        ({"partition": "long"}, "Invalid qos specification", "that you may use there: brief, daily."),
+        ({}, "QOSMaxWallDurationPerJobLimit", "Set `max_hours`"),
+        ({}, NO_NODE, "--mem"),
+        ({"device": "cuda", "partition": "mending"}, NO_NODE, "The partition mending has no GPU"),
+    ],
+)
+def test_the_check_stops_a_request_that_slurm_refuses(slurm, settings, answer, advice):
+    slurm.refuse("sbatch", answer)
+    refusal = checked(**settings)[1]
+    assert answer in refusal and advice in refusal and not Path("results").exists()
+
+
+def test_a_site_without_a_default_partition_is_asked_before_one_is_demanded(slurm):
+    slurm.answer("scontrol", "PartitionName=long Default=NO MaxTime=1:00:00", when="*partition*")
+    assert checked()[1] == ""  # the site routes jobs itself
+    slurm.refuse("sbatch", "No partition specified or system default partition")
+    assert "no default partition. Set `partition` to one of long" in checked()[1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "tool", "answer", "warning"),
+    [
+        ({}, "sbatch", "QOSMaxSubmitJobPerUserLimit", "were not tried"),
+        ({}, "sbatch", "Unable to contact slurm controller", "were not tried"),
+        ({"partition": "mending"}, "sbatch", NO_NODE, "nodes are down"),
+        ({"partition": "closed"}, "sbatch", NO_NODE, "nodes are down"),
+        ({}, "sacctmgr", "Access denied", "limits are unknown: `sacctmgr` says: Access denied"),
+        ({}, "sinfo", "Access denied", "limits are unknown"),
+        ({"partition": "tiny"}, "sacct", "", "gets at most 1,000"),
+    ],
+)
+def test_what_is_not_certain_is_a_warning(slurm, settings, tool, answer, warning):
+    slurm.refuse(tool, answer)
+    summary, refusal = checked(**settings)
+    assert warning in summary.partition("warning: ")[2] and refusal == ""
+
+
+def test_a_refusal_of_only_the_last_attempt_is_a_warning(slurm):
+    slurm.refuse("sbatch", "too much memory", when="*--mem?[0-9][0-9][0-9][0-9][0-9]*")
+    summary, refusal = examine(*invoked())
+    assert "At a job's last attempt" in summary and refusal == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (
+            ["--slurm-qos=brief", "--set-resources", "evaluate:runtime=31"],
+            "31 minutes, and the site allows them 30",
+        ),
+        (
+            ["--slurm-qos=brief", "--set-resources", "evaluate:mem=9GB"],
+            "9,000 MB, and the site allows them 8,192",
+        ),
+        (["--config", "account=spent"], "queue no job"),
+        (["--default-resources", "slurm_extra='--qos=brief'"], "not allowed in the 'slurm_extra'"),
+    ],
+)
+def test_the_check_stops_what_a_trial_would_let_through(slurm, options, message):
+    assert message in examine(*invoked(*options))[1]
+
+
+def test_a_request_that_cannot_be_foreseen_stops_nothing(slurm):
+    slurm.refuse("sbatch", "Invalid qos specification")
+    summary, refusal = examine(*invoked("--default-resources", "qos='a' if input.size_mb > 1 else 'b'"))
+    assert "the resource qos cannot be computed yet" in summary and refusal == ""
+
+
+def test_the_check_names_missing_tools_and_a_small_disk(slurm, monkeypatch):
+    assert checked()[1] == ""
+    Path("suite.yaml").write_text("classification: {datasets: [GunPoint]}\nseeds: " + str(list(range(100))))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=200 * 10**6))
+    summary, refusal = checked()
+    assert "that disk has 200 MB free" in summary and refusal == ""
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=50 * 10**6))
+    assert "that disk has 50 MB free" in checked()[1]
+    Path("bin/scancel").unlink()
     monkeypatch.setenv("PATH", str(Path("bin").absolute()))
-    assert "SLURM's sacctmgr cannot be found" in refusal()
+    assert "SLURM's scancel cannot be found" in checked()[1]
 
 
-@pytest.mark.parametrize(
-    ("cuda", "kernels", "message"),
-    [
-        (None, "", "is for CPUs"),
-        ("13.0", "sm_75 sm_90", "no kernels for the partition's v100"),
-        ("12.6", "sm_60", ""),
-    ],
-)
-def test_the_check_compares_the_torch_build_with_the_gpus(commands, monkeypatch, cuda, kernels, message):
+def torch_build(monkeypatch, cuda, kernels="sm_75 sm_90"):
     monkeypatch.setattr(torch.version, "cuda", cuda)
     monkeypatch.setattr(torch._C, "_cuda_getArchFlags", lambda: kernels, raising=False)
-    found = refusal(device="cuda", gpu_partition="gpu")
-    assert message in found and bool(message) == bool(found)
 
 
-def test_a_cluster_run_checks_first(commands):
-    on_slurm = [
-        *SNAKEMAKE,
-        f"--profile={WORKFLOW_ROOT / 'slurm'}",
-        "--cores=8",
-        "--config",
-        "suite=suite.yaml",
-    ]
-    output = call(*on_slurm, "--default-resources", "slurm_account=lba", ok=False)
-    assert "no SLURM account 'lba'" in output and "Traceback" not in output
+@pytest.mark.parametrize(
+    ("cuda", "kernels", "options", "warning", "refusal"),
+    [
+        (None, "", [], "", "is for CPUs"),
+        ("13.0", "sm_75", [], "no kernels for the partition's gpu:v100:4", ""),
+        ("13.0", "sm_75", ["--default-resources", "gpu_model=v100"], "", "no kernels"),
+        ("13.0", "sm_75", ["--default-resources", "gpu_model=a100"], "", ""),
+        ("12.6", "sm_60", [], "", ""),
+    ],
+)
+def test_the_check_compares_the_torch_build_with_the_gpus(
+    slurm, monkeypatch, cuda, kernels, options, warning, refusal
+):
+    torch_build(monkeypatch, cuda, kernels)
+    summary, found = examine(*invoked(*options, "--config", "device=cuda", "gpu_partition=gpu"))
+    assert warning in summary and ("warning" in summary) == bool(warning)
+    assert refusal in found and bool(refusal) == bool(found)
 
 
-def test_only_methods_that_use_a_gpu_ask_for_one_in_their_own_partition(commands):
+def test_only_jobs_with_a_gpu_ask_for_the_model(slurm, monkeypatch):
+    torch_build(monkeypatch, "13.0")
+    examine(*invoked("--default-resources", "gpu_model=a100", "--config", "device=cuda", "gpu_partition=gpu"))
+    asks = {("-p gpu" in call, "--gpus=a100:1" in call, "--gpus" in call) for call in slurm.calls("sbatch")}
+    assert asks == {(True, True, True), (False, False, False)}
+
+
+@pytest.mark.parametrize(
+    ("cuda", "driver", "old"),
+    [("13.0", "550.54.15", True), ("13.0", "580.65", False), ("12.6", "535.1", False)],
+)
+def test_an_old_driver_is_named_before_the_run_and_by_a_failed_job(slurm, monkeypatch, cuda, driver, old):
+    torch_build(monkeypatch, cuda, "sm_60")
+    slurm.answer("nvidia-smi", driver)
+    message = (
+        f"driver is {driver}, and torch {torch.__version__} is built for CUDA {cuda}, which needs driver 580"
+    )
+    summary, refusal = checked(device="cuda", gpu_partition="gpu")
+    assert (message in summary) == old and refusal == ""  # the compute nodes may have another
+    monkeypatch.setattr(gpus, "failure", lambda device: "no device")
+    assert (message in examine(Settings("suite.yaml", device="cuda"), Invocation())[1]) == old
+    write_suite({"x": {"script": "raise RuntimeError('CUDA error')"}})
+    plan = planned()
+    for name, job in plan.jobs.items():
+        with pytest.raises(TimesURLError, match="CUDA error") as failure:
+            supervisor.run_job(replace(plan, jobs={name: replace(job, gpu=True)}), name)
+        assert (message in str(failure.value)) == old
+
+
+def test_only_methods_that_use_a_gpu_ask_for_one_in_their_own_partition(slurm):
     settings = Settings("suite.yaml", device="cuda", account="lab", gpu_partition="gpu")
     plan = make_plan(settings, Cluster(settings, on_slurm=True))
     asks = {(plan.cells[index].method, job.gpu) for job in plan.jobs.values() for index in job.cells}
@@ -139,6 +248,16 @@ def test_only_methods_that_use_a_gpu_ask_for_one_in_their_own_partition(commands
     assert [plan.limits[kind].minutes for kind in ("cpu", "gpu")] == [240, 90]
     write_suite({"x": {}})
     assert not any(job.gpu for job in planned(device="cuda").jobs.values())
+
+
+def test_the_summary_gives_the_hours_by_method(lab):
+    write_suite({"quick": {}, "slow": {"width": 5}})
+    suite = yaml.safe_load(Path("suite.yaml").read_text())
+    suite["methods"]["quick"]["cost"] = {"fixed": 900}
+    suite["methods"]["slow"]["cost"] = {"fixed": 18_000, "pretrains": True}
+    Path("suite.yaml").write_text(yaml.safe_dump(suite))
+    summary = examine(Settings("suite.yaml", max_hours="4"), Invocation())[0]  # two data sets, and chains
+    assert "10.5 hours of one CPU core.\n      10.0  slow\n      0.50  quick\n" in summary
 
 
 def test_no_attempt_exceeds_the_limits_and_long_work_is_chained(lab):
@@ -154,6 +273,9 @@ def test_no_attempt_exceeds_the_limits_and_long_work_is_chained(lab):
     assert sum(job.seconds for job in plan.jobs.values()) == pytest.approx(
         sum(j.seconds for j in free.jobs.values())
     )
+    shares = method_seconds(plan.jobs.values())
+    assert shares == pytest.approx(method_seconds(free.jobs.values()))
+    assert sum(shares.values()) == pytest.approx(sum(job.seconds for job in plan.jobs.values()))
 
 
 def test_a_fit_that_its_job_cuts_off_continues_in_the_next(lab, monkeypatch):

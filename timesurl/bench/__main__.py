@@ -1,5 +1,6 @@
 """The workflow's jobs: `python -m timesurl.bench STAGE PLAN NAME`. Each imports only what it needs."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def main(stage: str, plan_file: str, name: str) -> None:
     else:
         from timesurl.bench.supervisor import run_job
 
+        # SLURM ends a job with this signal. Exiting in good order takes back the note that a cell is running.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         run_job(plan, name)
 
 

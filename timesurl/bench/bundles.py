@@ -8,7 +8,7 @@ Work that may outlast the time limit becomes a chain of jobs, each continuing wh
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,7 +57,7 @@ def bundle(
         budget = min(max(total / FEWEST_JOBS, SHORTEST_JOB_SECONDS), LONGEST_BUNDLE_SECONDS)
         if minutes := limits_for(limits, fit).minutes:
             budget = min(budget, working_seconds(minutes) / MARGIN)
-        whole = replace(score, seconds=fit.seconds + score.seconds, disk_mb=fit.disk_mb)
+        whole = replace(_joined(score, fit), cells=score.cells)
         first = cells[fit.cells[0]]
         if fit.seconds > budget and costs[first.method].pretrains and not first.candidates:
             add(replace(score, after=add(fit)))
@@ -86,6 +86,15 @@ def absent_data(datasets: dict[str, Data]) -> set[str]:
     }
 
 
+def method_seconds(jobs: Iterable[Job]) -> dict[str, float]:
+    """Each method's estimated time in these jobs. Work that several methods share counts for the first."""
+    totals: dict[str, float] = defaultdict(float)
+    for job in jobs:
+        for method, seconds in job.method_seconds.items():
+            totals[method] += seconds
+    return dict(totals)
+
+
 def _units(
     cells: dict[int, Cell], datasets: dict[str, Data], costs: dict[str, Cost]
 ) -> Iterator[tuple[Job, Job]]:
@@ -107,9 +116,13 @@ def _units(
         parts = [estimate(cell, shapes[source], shapes[cell.data], costs[cell.method]) for cell in group]
         memory, gpu = first_memory_mb(max(part.memory_mb for part in parts)), cells[members[0]].gpu
         reading = SECONDS_PER_VALUE * shapes[source].points * shapes[source].channels
+        fitting, scoring = parts[0].fit_seconds, reading + sum(part.score_seconds for part in parts)
+        method, disk = cells[members[0]].method, parts[0].checkpoint_mb
         yield (
-            Job("pretrain", members, "", parts[0].fit_seconds, memory, gpu, disk_mb=parts[0].checkpoint_mb),
-            Job("evaluate", members, "", reading + sum(part.score_seconds for part in parts), memory, gpu),
+            Job(
+                "pretrain", members, "", fitting, memory, gpu, disk_mb=disk, method_seconds={method: fitting}
+            ),
+            Job("evaluate", members, "", scoring, memory, gpu, method_seconds={method: scoring}),
         )
 
 
@@ -120,6 +133,7 @@ def _joined(first: Job, second: Job) -> Job:
         seconds=first.seconds + second.seconds,
         memory_mb=max(first.memory_mb, second.memory_mb),
         disk_mb=first.disk_mb + second.disk_mb,
+        method_seconds=method_seconds([first, second]),
     )
 
 
@@ -128,5 +142,11 @@ def _parts(job: Job, limits: Limits) -> list[Job]:
     if limits.minutes is None or minutes <= limits.minutes:
         return [replace(job, minutes=minutes)]
     count = max(1, math.ceil(MARGIN * job.seconds / working_seconds(limits.minutes)))
-    part = replace(job, seconds=job.seconds / count, minutes=limits.minutes, disk_mb=job.disk_mb / count)
+    part = replace(
+        job,
+        seconds=job.seconds / count,
+        minutes=limits.minutes,
+        disk_mb=job.disk_mb / count,
+        method_seconds={method: seconds / count for method, seconds in job.method_seconds.items()},
+    )
     return [replace(part, continued=number + 1 < count) for number in range(count)]

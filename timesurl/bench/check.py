@@ -1,106 +1,192 @@
 """What would stop a run, found before any job starts."""
 
 import re
+import shlex
 import shutil
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from timesurl.bench import slurm
+from timesurl.bench import gpus, slurm
 from timesurl.bench.bundles import absent_data
+from timesurl.bench.cluster import Cluster
 from timesurl.bench.costs import shape_of
-from timesurl.bench.jobs import Job, Limits
+from timesurl.bench.jobs import STAGES, Job
+from timesurl.bench.overrides import Unforeseeable
 from timesurl.bench.plan import Plan
-from timesurl.bench.requests import limits_for, request
-from timesurl.bench.settings import Settings, tracking_file
+from timesurl.bench.requests import resources
+from timesurl.bench.settings import tracking_file
+from timesurl.bench.slurm import Request, SlurmError
+from timesurl.bench.slurm_site import Site
+from timesurl.errors import InputError, unknown
 
-LAST_ATTEMPT = 3  # the slurm profile retries twice
 TEXT_BYTES_PER_VALUE = 11
 # Downloads that hold far more than the values that are used, in MB as they lie unpacked beside their zip.
 LARGE_DOWNLOADS_MB = {"UCR": 320, "Electricity": 1000, "KPI": 900, "KPI-7": 900}
 MB_PER_CELL = 0.06  # its record, logs and runs in MLflow
-# The compute capability of GPUs that recent builds of torch have dropped.
-OLD_GPUS = {"k80": 37, "m40": 52, "m60": 52, "p100": 60, "p40": 61, "1080": 61, "v100": 70, "t4": 75}
+DISK_MARGIN = 2  # the space that a run needs is an estimate
+# A trial gets this answer also while the nodes that would suit are down, when a real job would wait for them.
+NO_NODE = re.compile(r"configuration (is )?not available|node not available|nodes are busy", re.IGNORECASE)
 
 
-class Cluster:
-    """What SLURM says of a run's settings. Without SLURM, only `max_hours` limits a job."""
-
-    def __init__(self, settings: Settings, on_slurm: bool) -> None:
-        self.on_slurm, self.problems, self.gpus = on_slurm, [], ""
-        self.partitions: dict[str, str] = {}
-        self.limits = dict.fromkeys(("cpu", "gpu"), Limits(settings.max_minutes))
-        self.slurm = {kind: settings.slurm_options(gpu=kind == "gpu") for kind in self.limits}
-        if not on_slurm:
-            return
-        try:
-            slurm.check_tools()
-            slurm.check_account(settings.account)
-            for kind in ("cpu", "gpu") if settings.device != "cpu" else ("cpu",):
-                found = slurm.partition(self.slurm[kind].get("partition", ""), settings.account)
-                minutes = slurm.least(found.limits.minutes, settings.max_minutes)
-                self.limits[kind], self.gpus = Limits(minutes, found.limits.memory_mb), found.gpus
-                self.partitions[kind] = found.name
-        except slurm.SlurmError as error:
-            self.problems.append(str(error))
+class Finding(NamedTuple):
+    text: str
+    certain: bool  # only then does it stop a run
 
 
-def problems(plan: Plan, cluster: Cluster) -> list[str]:
-    jobs = list(plan.jobs.values())
-    found = [*cluster.problems, *_disk(plan, jobs)]
-    if cluster.on_slurm and not cluster.problems:
-        for gpu in (False, True):
-            found += _requests(plan, [job for job in jobs if job.gpu == gpu], cluster)
-    if any(job.gpu for job in jobs):
-        found += _torch(plan.device, cluster)
-    return found
+def findings(plan: Plan, cluster: Cluster) -> list[Finding]:
+    found = list(_disk(plan, list(plan.jobs.values())))
+    if cluster.on_slurm:
+        found += _slurm(plan, cluster)
+    if any(job.gpu for job in plan.jobs.values()):
+        found += _torch(plan.device, cluster.on_slurm)
+    return list(dict.fromkeys(found))
 
 
-def _requests(plan: Plan, jobs: list[Job], cluster: Cluster) -> Iterator[str]:
-    if not jobs:
+def _slurm(plan: Plan, cluster: Cluster) -> Iterator[Finding]:
+    if missing := slurm.missing_tools():
+        yield Finding(
+            f"SLURM's {', '.join(missing)} cannot be found. Start the run on a login node, with SLURM on "
+            "the PATH, or run it on this machine without the slurm profile.",
+            certain=True,
+        )
         return
-    largest = max(jobs, key=lambda job: job.memory_mb)
-    kind, most = "gpu" if largest.gpu else "cpu", limits_for(plan.limits, largest).memory_mb
-    if largest.gpu and not cluster.gpus:
-        yield f"The partition {cluster.partitions[kind]} has no GPU. Set `gpu_partition` to one that has."
-    elif most and largest.memory_mb > most:
-        sets = ", ".join(dict.fromkeys(plan.datasets[plan.cells[index].data].name for index in largest.cells))
-        yield (
-            f"A job on {sets} needs {largest.memory_mb:,} MB, and the partition {cluster.partitions[kind]} "
-            f"gives a job at most {most:,}. Set another partition, or leave that data set out."
-        )
-    else:
-        minutes, memory = map(
-            max, zip(*(request(job, plan.limits, LAST_ATTEMPT) for job in jobs), strict=True)
-        )
+    for stage, gpu in product(STAGES, (False, True)):
+        jobs = {name: job for name, job in plan.jobs.items() if (job.stage, job.gpu) == (stage, gpu)}
         try:
-            slurm.check_request(plan.slurm[kind], minutes, memory, largest.gpu)
-        except slurm.SlurmError as error:
-            yield str(error)
+            yield from _requests(plan, jobs, cluster) if jobs else ()
+        except Unforeseeable as error:
+            yield Finding(f"The jobs' requests and limits were not checked, because {error}.", certain=False)
+        except InputError as error:
+            yield Finding(str(error), certain=True)
 
 
-def _torch(device: str, cluster: Cluster) -> Iterator[str]:
-    import torch  # only a run on GPUs waits for this
+def _requests(plan: Plan, jobs: dict[str, Job], cluster: Cluster) -> Iterator[Finding]:
+    """Try the requests of the longest and of the largest of these jobs, at their first and last attempts."""
+    longest = max(jobs, key=lambda name: jobs[name].minutes)
+    largest = max(jobs, key=lambda name: jobs[name].memory_mb)
+    for attempt, name in product(sorted({1, cluster.overrides.attempts}), dict.fromkeys([largest, longest])):
+        job = jobs[name]
+        own = resources(job, plan.limits, plan.slurm, attempt)
+        request = cluster.overrides.request(job.stage, name, own, attempt)
+        site = cluster.site(request.destination)
+        if site.unread:
+            message = (
+                f"Some of the site's limits are unknown: {site.unread[0]}. `max_hours` can state the time."
+            )
+            yield Finding(message, certain=False)
+        if attempt == 1 and name == largest:
+            yield from _memory(plan, job, request)
+            yield from _gpu_models(request, site) if job.gpu else ()
+        if refusal := _beyond_limits(request, site) or _trial(request, site):
+            yield refusal if attempt == 1 else Finding(f"At a job's last attempt: {refusal.text}", False)
+            return
 
-    build = f"torch {torch.__version__}"
-    if torch.version.cuda is None and torch.version.hip is None:
-        yield f"device={device} needs a GPU build of torch, and {build} is for CPUs. Install one."
-    elif cluster.on_slurm:  # a login node seldom has the GPUs, so their names must do
-        built = [int(number) for number in re.findall(r"sm_(\d+)", torch._C._cuda_getArchFlags() or "")]
-        for name, capability in OLD_GPUS.items():
-            if name in cluster.gpus.lower() and capability < min(built, default=0):
-                yield (
-                    f"{build} has no kernels for the partition's {name} GPUs. Install a build for an older "
-                    "CUDA, such as cu126, or set `gpu_partition` to one with newer GPUs."
-                )
-    else:
-        try:
-            torch.ones(1, device=device).add_(1).item()
-        except RuntimeError as error:
-            yield f"{build} cannot compute on {device}: {str(error).splitlines()[0]}"
+
+def _memory(plan: Plan, job: Job, request: Request) -> Iterator[Finding]:
+    if request.memory_mb and job.memory_mb > request.memory_mb:
+        sets = ", ".join(dict.fromkeys(plan.datasets[plan.cells[index].data].name for index in job.cells))
+        yield Finding(
+            f"A job on {sets} may need {job.memory_mb:,} MB, and gets at most {request.memory_mb:,}. If it "
+            "runs out of memory, set another partition, or leave that data set out.",
+            certain=False,
+        )
 
 
-def _disk(plan: Plan, jobs: list[Job]) -> Iterator[str]:
+def _beyond_limits(request: Request, site: Site) -> Finding | None:
+    """SLURM may accept such a job, and keep it pending for ever."""
+    # A job needs only one of several partitions, and a reservation can lift their limits.
+    certain = len(site.partitions) == 1 and not request.destination.reservation
+    for asked, most, unit, resource in (
+        (request.minutes, site.limits.minutes, "minutes", "runtime"),
+        (request.memory_mb, site.limits.memory_mb, "MB", "mem_mb"),
+    ):
+        if asked and most and asked > most:
+            message = f"Jobs ask for {asked:,} {unit}, and the site allows them {most:,}. Lower `{resource}`."
+            return Finding(message, certain)
+    if any(cap.most == 0 for cap in site.caps):
+        return Finding("The site lets you queue no job under this account and QOS.", certain)
+    return None
+
+
+def _trial(request: Request, site: Site) -> Finding | None:
+    """Let SLURM judge a request, without submitting it."""
+    try:
+        slurm.ask("sbatch", "--test-only", *request.options, "--wrap=true")
+    except SlurmError as error:
+        if error.temporary:
+            return Finding(f"The jobs' requests were not tried, and the jobs may wait: {error}.", False)
+        refused = f"SLURM refuses a trial job with {_shown(request)}. {error}."
+        if NO_NODE.search(str(error)):
+            if lack := _lacking_gpu(request, site):
+                return Finding(f"{refused} {lack}", certain=True)
+            if not site.in_service:
+                return Finding(f"{refused} If that is because nodes are down, the jobs wait for them.", False)
+        return Finding(f"{refused} {_advice(str(error).lower(), request, site)}".strip(), certain=True)
+    return None
+
+
+def _shown(request: Request) -> str:
+    """Its options, without those that only name and place the job."""
+    options = shlex.join(request.options)
+    return re.sub(r"--parsable .*?--comment \S+ | -D ('[^']*'|\S)+", "", options)
+
+
+def _advice(error: str, request: Request, site: Site) -> str:
+    account, partitions = request.destination.account, request.destination.partition
+    if "account" in error and account and site.known_accounts and account.lower() not in site.known_accounts:
+        return f"Set `account` to one of yours: {', '.join(site.known_accounts)}."
+    if "partition" in error and site.known_partitions:
+        if not (partitions or site.partitions):
+            names = ", ".join(site.known_partitions)
+            return f"The site has no default partition. Set `partition` to one of {names}."
+        if misspelt := [name for name in partitions.split(",") if name and name not in site.known_partitions]:
+            return f"It is an {unknown('partition', misspelt[0], site.known_partitions)}"
+    if "qos specification" in error and site.known_qos:
+        return f"Pass `--slurm-qos` with one that you may use there: {', '.join(site.known_qos)}."
+    return "Set `max_hours` to what the site allows." if re.search("wall|time limit is", error) else ""
+
+
+def _matching_gpus(request: Request, site: Site) -> list[str]:
+    """Those of the partitions' GPUs that the job could get."""
+    models = {word for word in request.gpus.split(":") if word and word != "gpu" and not word.isdecimal()}
+    return [gpu for gpu in site.gpus if models <= set(gpu.split(":"))]
+
+
+def _lacking_gpu(request: Request, site: Site) -> str:
+    if not request.gpus or site.unread or not site.partitions or _matching_gpus(request, site):
+        return ""
+    partition = f"The partition {','.join(site.partitions)}"
+    if site.gpus:
+        return f"{partition} has only {', '.join(site.gpus)}."
+    return f"{partition} has no GPU. Set `gpu_partition` to one that has."
+
+
+def _gpu_models(request: Request, site: Site) -> Iterator[Finding]:
+    """A login node seldom has the GPUs, so their names must do."""
+    offered = [] if gpus.built_for_cpus() else _matching_gpus(request, site)
+    if old := [gpu for gpu in offered if gpus.lacks_kernels(gpu)]:
+        yield Finding(
+            f"{gpus.build()} has no kernels for the partition's {', '.join(old)}. {gpus.OLDER_BUILD}, or "
+            "choose newer GPUs with `gpu_partition` or the resource `gpu_model`.",
+            certain=old == offered,
+        )
+
+
+def _torch(device: str, on_slurm: bool) -> Iterator[Finding]:
+    if gpus.built_for_cpus():
+        message = f"device={device} needs a GPU build of torch, and {gpus.build()} is for CPUs. Install one."
+        yield Finding(message, certain=True)
+    elif on_slurm:
+        if old := gpus.old_driver():
+            yield Finding(f"{old} That is not needed if the compute nodes have a newer driver.", False)
+    elif failure := gpus.failure(device):
+        yield Finding(f"{failure} {gpus.old_driver()}".strip(), certain=True)
+
+
+def _disk(plan: Plan, jobs: list[Job]) -> Iterator[Finding]:
     cells = {index for job in jobs for index in job.cells}
     needs: Counter[Path] = Counter()
     needs[Path(plan.results)] += int(sum(job.disk_mb for job in jobs) + MB_PER_CELL * len(cells) / 2)
@@ -123,7 +209,8 @@ def _disk(plan: Plan, jobs: list[Job]) -> Iterator[str]:
             shutil.disk_usage(folders[0][1]).free // 10**6,
         )
         if needed > free:
-            yield (
+            yield Finding(
                 f"The run needs about {needed:,} MB in {' and '.join(str(folder) for folder, _ in folders)}, "
-                f"and that disk has {free:,} MB free. Free some, or set `data` or `results` to another disk."
+                f"and that disk has {free:,} MB free. Free some, or set `data` or `results` to another disk.",
+                certain=needed > DISK_MARGIN * free,
             )

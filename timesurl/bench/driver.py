@@ -11,15 +11,16 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
-
-from timesurl.bench.check import Cluster, problems
+from timesurl.bench.bundles import method_seconds
+from timesurl.bench.check import Finding, findings
+from timesurl.bench.cluster import Cluster
 from timesurl.bench.disk import remove_abandoned, watch_space
 from timesurl.bench.fingerprints import current_fingerprints
 from timesurl.bench.invocation import Invocation
 from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
 from timesurl.bench.progress import CellState, cell_states
+from timesurl.bench.run_lock import lock_results
 from timesurl.bench.settings import Settings, check_owner
 from timesurl.bench.store import Store
 from timesurl.bench.tracked import is_tracked, tracked_state
@@ -28,29 +29,17 @@ from timesurl.errors import TimesURLError
 PUBLISHED = ("report.html", "metrics.csv", "results.jsonl")  # the files that the marker `reported` stands for
 
 
-@cache
-def lock_results(results: str) -> BaseFileLock:
-    """Held until this process ends, however it ends."""
-    lock = FileLock(Store(results).root / "run.lock", thread_local=False)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise TimesURLError(
-            f"another run is live in {results}; `timesurl status` shows how far it is"
-        ) from None
-    return lock
-
-
 def prepare(settings: Settings, invocation: Invocation) -> tuple[Plan, Path]:
     """The plan, with jobs for the selected cells that are not finished, and the folder of its markers."""
-    cluster, work = Cluster(settings, invocation.on_slurm), settings.plan_file.parent
+    cluster, work = Cluster(settings, invocation.on_slurm, invocation.overrides), settings.plan_file.parent
     plan, states = _survey(settings, cluster, writing=not invocation.only_looking)
     if invocation.reporting:
         return plan, work
-    print(_summary(plan, states), file=sys.stderr)
-    if invocation.on_slurm and (refusal := _refusal(problems(plan, cluster))):
+    found = findings(plan, cluster) if invocation.on_slurm and settings.checks_first else []
+    print(_summary(plan, states, found, by_method=invocation.only_looking), file=sys.stderr)
+    if refusal := _refusal(found):
         if not invocation.only_looking:
-            raise TimesURLError(refusal)
+            raise TimesURLError(f"{refusal}\nTo run without this check, add check=false to --config.")
         print(f"warning: {refusal}", file=sys.stderr)
     if invocation.only_looking:
         work = Path(tempfile.mkdtemp())
@@ -66,9 +55,10 @@ def prepare(settings: Settings, invocation: Invocation) -> tuple[Plan, Path]:
 
 def examine(settings: Settings, invocation: Invocation) -> tuple[str, str]:
     """The run's summary, and what would stop it, if anything."""
-    cluster = Cluster(settings, invocation.on_slurm)
+    cluster = Cluster(settings, invocation.on_slurm, invocation.overrides)
     plan, states = _survey(settings, cluster, writing=False)
-    return _summary(plan, states), _refusal(problems(plan, cluster))
+    found = findings(plan, cluster)
+    return _summary(plan, states, found, by_method=True), _refusal(found)
 
 
 def _survey(settings: Settings, cluster: Cluster, writing: bool) -> tuple[Plan, list[CellState]]:
@@ -95,15 +85,19 @@ def closing_words(folder: Path) -> None:
     print(f"\n{scores}The report is {folder / 'report.html'}", file=sys.stderr)
 
 
-def _refusal(found: list[str]) -> str:
-    return "\n- ".join(["this would stop the run:", *found]) if found else ""
+def _refusal(found: list[Finding]) -> str:
+    certain = [finding.text for finding in found if finding.certain]
+    return "\n- ".join(["this would stop the run:", *certain]) if certain else ""
 
 
-def _summary(plan: Plan, states: list[CellState]) -> str:
+def _summary(plan: Plan, states: list[CellState], found: list[Finding], by_method: bool) -> str:
     jobs, hours = plan.jobs.values(), sum(job.seconds for job in plan.jobs.values()) / 3600
     left = [states[index] for index in {index for job in jobs for index in job.cells}]
     lines = [f"Suite {plan.name}: {len(states):,} cells, {len(left):,} to run in {len(jobs):,} jobs."]
     lines.append(f"Estimated time: {_hours(hours)} hours of one CPU core.")
+    if by_method:
+        shares = sorted(method_seconds(jobs).items(), key=lambda share: -share[1])
+        lines += [f"{_hours(seconds / 3600):>10}  {method}" for method, seconds in shares]
     if jobs:
         minutes, memory = max(job.minutes for job in jobs), max(job.memory_mb for job in jobs)
         lines.append(
@@ -115,7 +109,8 @@ def _summary(plan: Plan, states: list[CellState]) -> str:
     if reused := sum("origin" in state.record for state in states):
         lines.append(f"{reused:,} cells are taken from other runs.")
     lines += dict.fromkeys(state.record["reason"] for state in states if state.status == "unavailable")
-    return "\n".join([*lines, *plan.notes])
+    warnings = [f"warning: {finding.text}" for finding in found if not finding.certain]
+    return "\n".join([*lines, *plan.notes, *warnings])
 
 
 def _hours(hours: float) -> str:

@@ -1,11 +1,13 @@
 """A job of the plan, and the limits on what it may ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+STAGES = ("pretrain", "evaluate")
 
 
 @dataclass(frozen=True)
 class Job:
-    stage: str  # "pretrain" or "evaluate"
+    stage: str  # one of STAGES
     cells: list[int]  # positions in the plan
     after: str  # the job that it waits for, if any
     seconds: float  # estimated
@@ -14,6 +16,7 @@ class Job:
     minutes: int = 0  # asked for at the first attempt
     continued: bool = False  # whether it stops when its time is up, and leaves the rest to the next job
     disk_mb: float = 0.0  # that its checkpoints will take
+    method_seconds: dict[str, float] = field(default_factory=dict)  # each method's share of `seconds`
 
 
 @dataclass(frozen=True)
@@ -22,3 +25,7 @@ class Limits:
 
     minutes: int | None = None
     memory_mb: int | None = None
+
+
+def least(*limits: int | None) -> int | None:
+    return min((limit for limit in limits if limit), default=None)

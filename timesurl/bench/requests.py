@@ -1,4 +1,4 @@
-"""The time and memory that a job asks a cluster for."""
+"""The time, memory and place that a job asks a cluster for."""
 
 import math
 
@@ -11,6 +11,7 @@ SPARE_MINUTES = 10
 SPARE_MEMORY_MB = 500
 # What a job's earlier cells leave behind: libraries, compiled kernels and freed memory that is kept.
 LEFTOVER_MB = 1000
+RESOURCES = ("runtime", "mem_mb", "gpu", "slurm_account", "slurm_partition")
 
 
 def limits_for(limits: dict[str, Limits], job: Job) -> Limits:
@@ -30,6 +31,20 @@ def request(job: Job, limits: dict[str, Limits], attempt: int) -> tuple[int, int
     most, factor = limits_for(limits, job), 2 ** (attempt - 1)
     minutes, memory = job.minutes * factor, job.memory_mb * factor
     return min(minutes, most.minutes or minutes), min(memory, most.memory_mb or memory)
+
+
+def resources(
+    job: Job, limits: dict[str, Limits], slurm: dict[str, dict[str, str]], attempt: int
+) -> dict[str, int | str | None]:
+    """The resources that the job's rule sets, by Snakemake's names. None leaves one out."""
+    place = slurm.get("gpu" if job.gpu else "cpu", {})
+    values = (
+        *request(job, limits, attempt),
+        int(job.gpu) or None,
+        place.get("account"),
+        place.get("partition"),
+    )
+    return dict(zip(RESOURCES, values, strict=True))
 
 
 def working_seconds(minutes: int) -> float:

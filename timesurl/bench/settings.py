@@ -40,6 +40,7 @@ class Settings:
     partition: str = ""
     gpu_partition: str = ""
     max_hours: str = ""
+    check: str = "true"  # whether a cluster run first looks for what would stop it
     # What is computed. None named means all.
     tables: tuple[str, ...] = ()
     datasets: tuple[str, ...] = ()
@@ -49,8 +50,8 @@ class Settings:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Settings":
         keys = [field.name for field in fields(cls)]
-        for key in config.keys() - keys:
-            raise InputError(unknown("configuration key", key, keys))
+        if strange := sorted(config.keys() - keys):
+            raise InputError(unknown("configuration key", strange[0], keys))
         given: dict[str, Any] = {
             key: _names(value) if isinstance(getattr(cls, key), tuple) else str(value)
             for key, value in config.items()
@@ -65,9 +66,15 @@ class Settings:
             raise InputError(
                 f"max_hours must be a number of hours, at least a minute, got {settings.max_hours!r}"
             )
+        if settings.check.lower() not in ("true", "false"):
+            raise InputError(f"check must be true or false, got {settings.check!r}")
         if settings.name == "store":
             raise InputError(f"{settings.suite}: the results folder keeps the name `store` for itself")
         return settings
+
+    @property
+    def checks_first(self) -> bool:
+        return self.check.lower() == "true"
 
     @property
     def max_minutes(self) -> int | None:

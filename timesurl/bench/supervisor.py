@@ -6,6 +6,8 @@ import time
 from multiprocessing import get_context
 from multiprocessing.connection import Connection, wait
 
+from timesurl.bench import gpus
+from timesurl.bench.activity import Activity, Training
 from timesurl.bench.fingerprints import known_fingerprints
 from timesurl.bench.plan import Cell, Plan
 from timesurl.bench.progress import finished
@@ -13,6 +15,7 @@ from timesurl.bench.requests import limits_for, snapshot_seconds, working_second
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
 from timesurl.methods.registry import search_working_folder
+from timesurl.model.progress import reporting_steps
 
 UNFINISHED = "Its job is still running, or was killed, perhaps for lack of memory or time."
 
@@ -36,7 +39,8 @@ def run_job(plan: Plan, name: str) -> None:
             print(f"{job.stage}: {plan.label(cell)}", flush=True)
             attempt = {"status": "pending", "reason": UNFINISHED, "log": log, "started": time.time()}
             store.attempts.put(key(cell), attempt)
-            failure = worker.run(cell, deadline)
+            with Activity(store, key(cell), worker.training) as activity:
+                failure = worker.run(cell, deadline, activity)
             if failure:
                 store.attempts.put(key(cell), attempt | {"status": "failed", "reason": failure})
                 failures.append(f"{plan.label(cell)}: {failure}")
@@ -54,7 +58,7 @@ class _Worker:
 
     def __init__(self, plan: Plan, job: str) -> None:
         self.plan, self.job, self.context = plan, plan.jobs[job], get_context("fork")
-        self.process = self.context.Process()
+        self.process, self.training = self.context.Process(), Training()
 
     def __enter__(self) -> "_Worker":
         return self
@@ -64,7 +68,7 @@ class _Worker:
             self.process.kill()  # every file is written whole or not at all
             self.process.join()
 
-    def run(self, cell: Cell, deadline: float | None) -> str | None:
+    def run(self, cell: Cell, deadline: float | None, activity: Activity) -> str | None:
         """What went wrong, or "" if nothing did, or None if the time ran out."""
         if not self.process.is_alive():
             self.pipe, theirs = self.context.Pipe()
@@ -77,6 +81,7 @@ class _Worker:
         while not wait([self.pipe], 1 if seconds is None else min(1, seconds)) and self.process.is_alive():
             if deadline is not None and time.monotonic() >= deadline:
                 return None
+            activity.beat()
         try:
             if self.pipe.poll():
                 return self.pipe.recv()
@@ -89,12 +94,20 @@ class _Worker:
         from timesurl.bench.runner import Runner  # the supervisor itself stays small
 
         self.pipe.close()
+        signal.signal(
+            signal.SIGTERM, signal.SIG_DFL
+        )  # the supervisor's handler would pass for a method's exit
         minutes = limits_for(self.plan.limits, self.job).minutes or self.job.minutes
         seconds = float(os.getenv("TIMESURL_SNAPSHOT_SECONDS") or snapshot_seconds(minutes))
         runner = Runner(self.plan, self.job.stage, seconds)
         try:
-            while True:
-                pipe.send(runner.run(pipe.recv()))
+            with reporting_steps(self.training.note):
+                while True:
+                    failure = runner.run(pipe.recv())
+                    # Only now, since NVIDIA's compatibility libraries can make an old driver do.
+                    if failure and self.job.gpu and (advice := gpus.old_driver()):
+                        failure = f"{failure}\n{advice}"
+                    pipe.send(failure)
         except (EOFError, BrokenPipeError):  # the supervisor was killed
             return
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections import Counter
+from contextlib import chdir
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +13,7 @@ import typer
 from timesurl.bench.current import read_plan
 from timesurl.bench.settings import built_in_suites
 from timesurl.cli.snakemake import snakemake_arguments
-from timesurl.errors import TimesURLError
+from timesurl.errors import InputError, TimesURLError
 from timesurl.shipped import SUITES
 
 Suite = Annotated[str, typer.Option(help="A built-in suite's name, or a YAML file.")]
@@ -42,7 +43,7 @@ def run(
     seed: Seeds = None,
     cores: Cores = None,
     profile: Annotated[str | None, typer.Option(help="slurm, or a Snakemake profile of your own.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the cells, jobs and hours.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the jobs and their hours.")] = False,
 ) -> None:
     """Run a suite. Further arguments pass to Snakemake, such as --config account=lab max_hours=4."""
     config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
@@ -72,7 +73,11 @@ def check(
     config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
     chosen = {"tables": table, "datasets": dataset, "methods": method, "seeds": seed}
     invocation = Invocation.parse(snakemake_arguments(context.args, config | chosen, cores, profile))
-    summary, refusal = examine(invocation.settings(invocation.config), invocation)
+    # Snakemake would make a --directory that is not there, and this command writes nothing.
+    if not invocation.directory.is_dir():
+        raise InputError(f"{invocation.directory}: there is no such folder")
+    with chdir(invocation.directory):
+        summary, refusal = examine(invocation.settings(invocation.config), invocation)
     typer.echo(summary)
     if refusal:
         raise TimesURLError(refusal)
@@ -101,16 +106,27 @@ def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: al
 
 
 def status(suite: Suite = "paper", results: Results = Path("results")) -> None:
-    """Show what is done, what failed and why, and what is pending."""
+    """Show what is done, what is running and how far it is, what failed and why, and what is pending."""
+    from timesurl.bench.activity import running_cells
     from timesurl.bench.progress import cell_states
+    from timesurl.bench.store import Store
 
     plan = read_plan(suite, results)
-    states = cell_states(plan)
-    for task in dict.fromkeys(state.cell.task for state in states):
+    running = running_cells(Store(plan.results))
+    states = [
+        (state, "running" if state.status == "pending" and state.key in running else state.status)
+        for state in cell_states(plan)
+    ]
+    for task in dict.fromkeys(state.cell.task for state, _ in states):
         counts = Counter({"done": 0, "failed": 0, "pending": 0})
-        counts.update(state.status for state in states if state.cell.task == task)
+        counts.update(status for state, status in states if state.cell.task == task)
         typer.echo(f"{task}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
-    for state in states:
+    for note in plan.notes:
+        typer.echo(note)
+    stopped = "Its job has stopped, perhaps for lack of memory or time. A later job or run takes it up again."
+    for state, status in states:
         if "log" in state.record:
-            typer.echo(f"\n{state.status}: {plan.label(state.cell)}")
-            typer.echo(f"  {state.record['reason']}\n  log: {state.record['log']}")
+            reason = {"running": running.get(state.key), "pending": stopped}.get(
+                status, state.record["reason"]
+            )
+            typer.echo(f"\n{status}: {plan.label(state.cell)}\n  {reason}\n  log: {state.record['log']}")

@@ -1,6 +1,7 @@
 import sys
 
-from timesurl.bench.requests import request
+from timesurl.bench import requests
+from timesurl.bench.jobs import STAGES
 from timesurl.bench.store import Store
 
 FOLDER = settings.folder
@@ -37,20 +38,11 @@ def prerequisites(wildcards):
     return [ancient(str(file)) for file in files]
 
 
-def memory_mb(wildcards, attempt):
-    return request(plan.jobs[wildcards.job], plan.limits, attempt)[1]
+def job_resource(name):
+    def value(wildcards, attempt):
+        return requests.resources(plan.jobs[wildcards.job], plan.limits, plan.slurm, attempt)[name]
 
-
-def minutes(wildcards, attempt):
-    return request(plan.jobs[wildcards.job], plan.limits, attempt)[0]
-
-
-def gpus(wildcards):
-    return int(plan.jobs[wildcards.job].gpu)
-
-
-def slurm_option(name):
-    return lambda wildcards: plan.slurm["gpu" if gpus(wildcards) else "cpu"].get(name, "")
+    return value
 
 
 def longest_first(wildcards):

@@ -35,7 +35,7 @@ rule download_weights:
         "{PYTHON:q} timesurl.bench weights {settings.plan_file:q} {wildcards.weights} > {log:q} 2>&1"
 
 
-for stage in ("pretrain", "evaluate"):
+for stage in STAGES:
 
     rule:
         name:
@@ -49,10 +49,7 @@ for stage in ("pretrain", "evaluate"):
         priority: longest_first
         threads: 1
         resources:
-            **{f"slurm_{name}": slurm_option(name) for name in plan.slurm["cpu"] | plan.slurm["gpu"]},
-            **({"gpu": gpus} if plan.device != "cpu" else {}),
-            mem_mb=memory_mb,
-            runtime=minutes,
+            **{name: job_resource(name) for name in requests.RESOURCES},
         shell:
             "NUMBA_NUM_THREADS={threads} {KEEP_FREED_MEMORY} "
             "{PYTHON:q} timesurl.bench {rule} {settings.plan_file:q} {wildcards.job} > {log:q} 2>&1"

@@ -31,10 +31,6 @@ rule aggregate:
 
 
 onerror:
-    # After Ctrl+C, the SLURM plugin cancels only the jobs that it is watching, and goes on to submit
-    # those that it had lined up. All of a run's jobs have one name, which is the run's alone.
-    if name := getattr(workflow.scheduler._executor, "run_uuid", None):
-        subprocess.run(["scancel", f"--name={name}"], check=False)
     for command in ("report", "status"):
         options = [f"--suite={settings.suite}", f"--results={settings.results}"]
         subprocess.run([*PYTHON, "timesurl", command, *options], check=False)

@@ -1,8 +1,7 @@
 executor: slurm
-jobs: 100
+jobs: 100  # fewer are queued where the site has a cap
 local-cores: 2
 retries: 2  # each attempt asks for twice the memory and time, within the limits
 latency-wait: 60
-slurm-status-command: squeue  # with sacct, a cancelled job hangs the workflow
-slurm-status-attempts: 30
-slurm-jobname-prefix: timesurl  # the plugin finds its jobs by name; each one's comment says what it runs
+slurm-status-command: squeue
+slurm-jobname-prefix: timesurl  # the run finds its jobs by name; each one's comment says what it runs
