@@ -15,7 +15,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.bench.helpers import COUNTED, DATASETS, SNAKEMAKE, call, compute, fits, metrics, run, wait_for, write_suite
+from tests.bench.helpers import (
+    COUNTED,
+    DATASETS,
+    SNAKEMAKE,
+    call,
+    compute,
+    fits,
+    metrics,
+    run,
+    wait_for,
+    write_suite,
+)
 from timesurl.bench.slurm import Request
 from timesurl.bench.slurm_site import read_site
 from timesurl.bench.store import Store
@@ -46,7 +57,9 @@ def running(*options, **environment):
     """A run that must succeed, with its output in run.log."""
     with (
         Path("run.log").open("w") as log,
-        subprocess.Popen([*ON_SLURM, *options], env=os.environ | environment, stdout=log, stderr=log) as process,
+        subprocess.Popen(
+            [*ON_SLURM, *options], env=os.environ | environment, stdout=log, stderr=log
+        ) as process,
     ):
         try:
             yield process
@@ -132,7 +145,9 @@ def test_a_preempted_fit_ends_with_the_uncut_result_and_uses_no_attempt(lab):
         wait_for(lambda: len(fits()) >= 6, process)
         with other_job(*shlex.split(options)):
             process.wait()
-    assert "PREEMPTED" in call("sacct", "-nXD", "-o", "state", "-j", submitted(Path("run.log").read_text())[0])
+    assert "PREEMPTED" in call(
+        "sacct", "-nXD", "-o", "state", "-j", submitted(Path("run.log").read_text())[0]
+    )
     assert len(fits()) <= 24 + 1 and same_weights_as_uncut()
     uncut = next(Store("uncut").records.items())[1]["metrics"][""]["accuracy"]
     assert metrics().query("metric == 'accuracy'").value.item() == pytest.approx(uncut)
@@ -155,7 +170,12 @@ def test_a_job_that_can_never_start_ends_the_run(lab, site):
     if not site.limits.minutes:
         pytest.skip("needs a site with a time limit")
     write_suite({"x": {}}, classification=ONE_CELL)
-    too_long = ["--set-resources", f"evaluate:runtime={site.limits.minutes + 1}", "--config", "suite=suite.yaml"]
+    too_long = [
+        "--set-resources",
+        f"evaluate:runtime={site.limits.minutes + 1}",
+        "--config",
+        "suite=suite.yaml",
+    ]
     assert "Lower `runtime`" in call(*ON_SLURM, *too_long, ok=False)
     output = call(*ON_SLURM, "--no-hooks", *too_long, "check=false", ok=False)
     assert re.search("can never start|SLURM refuses the job", output) and "Trying to restart" not in output
