@@ -2,21 +2,35 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from numba import njit
+from numba import config, njit
 from numba.core.caching import FunctionCache
+
+from timesurl.numba_cache import use_own_numba_cache
+
+LOCK_SECONDS = 10
+
+use_own_numba_cache()
+config.reload_config()  # the user's program may have imported numba already
 
 # numba notices a change to a kernel's own file, but not to the others that it was compiled from.
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 class _SharedCache(FunctionCache):
+    """numba has no public way to change how it saves, so this class rests on its internals."""
+
     def save_overload(self, sig: Any, data: Any) -> None:
-        """Two jobs that saved different variants at once would give them one file name."""
-        with FileLock(Path(self.cache_path) / "kernels.lock"):
+        """Two jobs that saved different variants at once would give them one file name.
+
+        On a full disk, or a file system without locks, the kernel is not saved and still runs.
+        """
+        lock = Path(self.cache_path) / "kernels.lock"
+        with suppress(OSError, NotImplementedError), FileLock(lock, timeout=LOCK_SECONDS):
             super().save_overload(sig, data)
 
 
