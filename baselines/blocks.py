@@ -21,7 +21,10 @@ def uniform_below(limits: Tensor, share: Tensor | None = None) -> Tensor:
 
 
 def max_over_time(z: Tensor) -> Tensor:
-    """(series, time, features) -> (series, features), several times as fast as `max` on a CPU."""
+    """(series, time, features) -> (series, features). The first of equal maxima gets the gradient."""
+    if not z.is_cpu:
+        return z.max(dim=1).values
+    # This is several times as fast on a CPU. On a GPU, its gradient has no deterministic algorithm.
     return F.adaptive_max_pool2d(z.contiguous()[:, None].permute(0, 3, 1, 2), 1).flatten(1)
 
 

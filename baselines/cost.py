@@ -13,6 +13,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from baselines.blocks import paired_contrast
 from timesurl.errors import InputError
@@ -245,7 +246,7 @@ class MomentumContrast(nn.Module):
         """`hidden`, (steps, series, width), ends at the step to contrast; `other_view` is whole windows."""
         query = F.normalize(self.query.head(self.query.trend.last(hidden)))
         with torch.no_grad():
-            torch._foreach_lerp_([*self.key.parameters()], [*self.query.parameters()], 1 - self.momentum)
+            get_ema_multi_avg_fn(self.momentum)([*self.key.parameters()], [*self.query.parameters()], None)
             read = min(len(hidden), len(self.key.trend.weights[-1]))
             other = self.key.backbone.encode_crops([Crop(other_view, None, len(hidden) - read)], read)
             key = F.normalize(self.key.head(self.key.trend.last(other)))

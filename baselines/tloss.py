@@ -154,10 +154,14 @@ class _Block(nn.Module):
         """The two convolutions, with their weights normalised, and the skip connection's."""
         shifts = range(0, -KERNEL * dilation, -dilation)
         one, two = (
-            Layer(_by_tap(torch._weight_norm(layer.weight, gain, 0)), layer.bias, shifts, leaky=True)
+            Layer(_by_tap(_with_norms(layer.weight, gain)), layer.bias, shifts, leaky=True)
             for layer, gain in zip(self.convolutions, self.gains, strict=True)
         )
         return one, two, None if self.skip is None else Layer(self.skip.weight.T[None], self.skip.bias)
+
+
+def _with_norms(weight: Tensor, norms: Tensor) -> Tensor:
+    return weight * (norms / weight.norm(dim=1, keepdim=True))
 
 
 def _by_tap(weight: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from torch.overrides import TorchFunctionMode
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda:0")
 # These take their first argument's device, wherever the others are.
-ANY_DEVICES = {"copy_", "_foreach_copy_", "view_as", "expand_as", "reshape_as", "tensor_split"}
+ANY_DEVICES = {"copy_", "view_as", "expand_as", "reshape_as", "tensor_split"}
 BOOKKEEPING = {"_parse_to", "_has_compatible_shallow_copy_type", "__set__"}
 RANDOM = re.compile(
     "rand|normal_?$|uniform|bernoulli|dropout|multinomial|exponential|gumbel|attention|gru|lstm"

@@ -1,5 +1,6 @@
 """No torch method mixes tensors across devices. The GPU is pretended, so this runs anywhere."""
 
+import re
 from unittest.mock import patch
 
 import numpy as np
@@ -8,10 +9,12 @@ import torch
 from torch import nn
 
 from baselines import forecaster
+from baselines.blocks import max_over_time
 from tests.baselines.pretend_cuda import DeviceError, pretend_cuda
+from tests.baselines.recording import Recording
 from tests.baselines.test_contract import NAMES as ALL_NAMES
 from tests.baselines.test_contract import create
-from timesurl import TimesURLPlus
+from timesurl import TimesURL, TimesURLPlus
 from timesurl.model import losses, trainer
 from timesurl.snapshots import resumable
 from timesurl.tasks.causal import causal_chunks, past_windows
@@ -22,6 +25,15 @@ SERIES = np.random.default_rng(0).normal(size=(600, 3)).astype(np.float32)
 SERIES[[5, 6, 70], :2] = np.nan
 COLLECTION = SERIES[:180].reshape(6, 30, 3).copy()
 COLLECTION[1, -4:] = np.nan
+
+
+# What `torch.use_deterministic_algorithms` lists as having no deterministic algorithm on CUDA. Of the two
+# forms of NLLLoss, only that for images is meant.
+NOT_REPEATABLE = re.compile(
+    r"(avg_pool3d|adaptive_(avg|max)_pool\dd|fractional_max_pool\dd|upsample_\w*(linear|cubic)\dd"
+    r"|reflection_pad\dd|grid_sampler_\dd|ctc_loss|embedding_bag\w*)_backward"
+    r"|max_unpool|nll_loss2d|\.put_?\.|histc|bincount|median\.dim|scatter_reduce"
+)
 
 
 class Cut(Exception):
@@ -65,7 +77,9 @@ def test_method_trains_infers_and_resumes_on_the_device(name, tmp_path, monkeypa
         raise Cut
 
     with pretend_cuda():
-        model = fit(name)
+        with Recording() as recording:
+            model = fit(name)
+        assert not list(filter(NOT_REPEATABLE.search, recording.operations))
         assert all(weight.is_cuda for weight in model.network_.state_dict().values())
         expected = outputs(model)
         assert all(np.isfinite(values).all() for values in expected)
@@ -80,6 +94,30 @@ def test_method_trains_infers_and_resumes_on_the_device(name, tmp_path, monkeypa
             np.testing.assert_equal(outputs(type(model).load(tmp_path / "model", "cuda")), expected)
             on_cpu = type(model).load(tmp_path / "model", "cpu")
             np.testing.assert_allclose(on_cpu.transform(COLLECTION), expected[0], atol=1e-2)
+
+
+def test_the_cpus_maximum_over_time_would_not_repeat_on_the_device():
+    z = torch.randn(2, 5, 3).round().requires_grad_()  # with ties
+    with Recording() as recording:
+        expected = torch.autograd.grad(max_over_time(z).sum(), z)
+    assert any(map(NOT_REPEATABLE.search, recording.operations))
+    with pretend_cuda():
+        z = z.to("cuda")
+        found = torch.autograd.grad(max_over_time(z).sum(), z)
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize(("device", "before", "during"), [("cuda", 0, 1), ("cuda", 2, 2), ("cpu", 0, 0)])
+def test_deterministic_algorithms_last_as_long_as_a_fit_on_the_device(device, before, during, request):
+    class Failing(TimesURL):
+        def augment(self, x):
+            raise Cut(torch.get_deterministic_debug_mode())
+
+    request.addfinalizer(lambda: torch.set_deterministic_debug_mode(0))
+    torch.set_deterministic_debug_mode(before)
+    with pretend_cuda(), pytest.raises(Cut, match=str(during)):
+        Failing(1, device=device).fit(COLLECTION)
+    assert torch.get_deterministic_debug_mode() == before
 
 
 class Doubled(torch.autograd.Function):

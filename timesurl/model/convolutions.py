@@ -21,6 +21,7 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     float_on_cpu = x.is_cpu and x.dtype == torch.float32
     if float_on_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.is_available():
         # torch sends float32 products to MKL, which runs at half oneDNN's speed on AMD processors.
+        # It has no public call for oneDNN's product of ordinary tensors.
         return torch.ops.mkldnn._linear_pointwise(x, weight.T.contiguous(), bias, "none", [], "")
     return F.linear(x, weight.T, bias)
 

@@ -31,7 +31,11 @@ def resolve_precision(name: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+        native = (
+            torch.backends.mkldnn.is_available()
+            and torch.backends.cpu.get_cpu_capability() == "AVX512"  # ATEN_CPU_CAPABILITY can lower it
+            and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        )
     return torch.bfloat16 if native else torch.float32
 
 
@@ -44,10 +48,25 @@ def training_dtype(estimator: Any, device: torch.device) -> torch.dtype:
 
 @contextmanager
 def seeded(random_state: Any, device: torch.device) -> Iterator[None]:
+    """What runs inside this block repeats: it has its own random draws, and deterministic algorithms."""
     seed = int(check_random_state(random_state).randint(2**31 - 1))
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
+        if device.type != "cuda":
+            yield
+            return
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+        with _deterministic_algorithms():
+            yield
+
+
+@contextmanager
+def _deterministic_algorithms() -> Iterator[None]:
+    """A GPU's usual algorithms add in any order. An operation that has no other one warns, and still runs."""
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode(before or "warn")
+    try:
         yield
+    finally:
+        torch.set_deterministic_debug_mode(before)

@@ -12,8 +12,9 @@ from torch import Tensor
 
 from timesurl.model.augment import random_partners
 
-TILE_ANCHORS = 512
-TILE_LOGITS = 2**19
+# A CPU's tile stays in its cache. A GPU's is as large as memory easily allows, since every call costs time.
+TILE_ANCHORS, TILE_LOGITS = 512, 2**19
+GPU_TILE_LOGITS = 2**26
 
 
 class Universum(NamedTuple):
@@ -113,8 +114,11 @@ def _contrast(
     one number, or (groups, 1, 1).
     """
     n_groups, size, _ = z.shape
-    n_anchors = min(size, TILE_ANCHORS)
-    step = max(1, TILE_LOGITS // (size * n_anchors))
+    if z.is_cpu:
+        n_anchors, n_logits = min(size, TILE_ANCHORS), TILE_LOGITS
+    else:
+        n_anchors, n_logits = min(size, max(1, GPU_TILE_LOGITS // size)), GPU_TILE_LOGITS
+    step = max(1, n_logits // (size * n_anchors))
     positives = torch.arange(size, device=z.device).roll(size // 2)
     weight = weight.expand(n_groups, 1, 1)
     if universum is not None:

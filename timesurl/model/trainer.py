@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_swa_multi_avg_fn
 
 from timesurl.errors import Diverged, InputError
 from timesurl.model.checkpoint import read_checkpoint, write_checkpoint
@@ -16,6 +17,8 @@ Curves = dict[str, list[float]]
 
 # Reading a loss waits for the GPU, so losses are inspected in groups.
 CHECK_EVERY = 25
+
+add_to_means = get_swa_multi_avg_fn()
 
 
 def train(
@@ -56,7 +59,7 @@ def train(
             nn.utils.clip_grad_norm_(model.parameters(), clip)
         optimizer.step()
         if weights:
-            torch._foreach_lerp_(state.means, weights, 1 / (step + 2))  # the initial weights count too
+            add_to_means(state.means, weights, step + 1)  # the initial weights count too
         pending.append({name: value.detach() for name, value in values.items()})
         if after_step is not None and after_step(step):
             break
@@ -69,8 +72,8 @@ def train(
     if snapshots and snapshot and first < n_steps and (first or snapshots.worth_keeping()):
         state.save(snapshot, ended=True)  # what follows the training may be cut short too
     optimizer.zero_grad()
-    if weights:
-        torch._foreach_copy_(weights, state.means)
+    for weight, mean in zip(weights, state.means, strict=True):
+        weight.copy_(mean)
     model.eval()
     return state.curves
 
