@@ -114,7 +114,7 @@ def test_a_choice_counts_however_it_is_given(slurm, monkeypatch, options, variab
 def test_the_check_stops_a_request_that_slurm_refuses(slurm, settings, answer, advice):
     slurm.refuse("sbatch", answer)
     refusal = checked(**settings)[1]
-    assert answer in refusal and advice in refusal and not Path("results").exists()
+    assert refusal.count(answer) == 1 and advice in refusal and not Path("results").exists()
 
 
 def test_a_site_without_a_default_partition_is_asked_before_one_is_demanded(slurm):

@@ -34,6 +34,7 @@ NO_NODE = re.compile(r"configuration (is )?not available|node not available|node
 class Finding(NamedTuple):
     text: str
     certain: bool  # only then does it stop a run
+    answer: str = ""  # SLURM's, which is shown once however many trials got it
 
 
 def findings(plan: Plan, cluster: Cluster) -> list[Finding]:
@@ -42,7 +43,7 @@ def findings(plan: Plan, cluster: Cluster) -> list[Finding]:
         found += _slurm(plan, cluster)
     if any(job.gpu for job in plan.jobs.values()):
         found += _torch(plan.device, cluster.on_slurm)
-    return list(dict.fromkeys(found))
+    return list({(one.answer or one.text, one.certain): one for one in found}.values())
 
 
 def _slurm(plan: Plan, cluster: Cluster) -> Iterator[Finding]:
@@ -81,7 +82,9 @@ def _requests(plan: Plan, jobs: dict[str, Job], cluster: Cluster) -> Iterator[Fi
             yield from _memory(plan, job, request)
             yield from _gpu_models(request, site) if job.gpu else ()
         if refusal := _beyond_limits(request, site) or _trial(request, site):
-            yield refusal if attempt == 1 else Finding(f"At a job's last attempt: {refusal.text}", False)
+            if attempt > 1:
+                refusal = refusal._replace(text=f"At a job's last attempt: {refusal.text}", certain=False)
+            yield refusal
             return
 
 
@@ -116,16 +119,18 @@ def _trial(request: Request, site: Site) -> Finding | None:
     try:
         slurm.ask("sbatch", "--test-only", *request.options, "--wrap=true")
     except SlurmError as error:
+        answer = str(error)
         if error.temporary:
-            return Finding(f"The jobs' requests were not tried, and the jobs may wait: {error}.", False)
-        refused = f"SLURM refuses a trial job with {_shown(request)}. {error}."
-        if NO_NODE.search(str(error)):
-            if lack := _lacking_gpu(request, site):
-                return Finding(f"{refused} {lack}", certain=True)
-            if not site.in_service:
-                return Finding(f"{refused} If that is because nodes are down, the jobs wait for them.", False)
-        return Finding(f"{refused} {_advice(str(error).lower(), request, site)}".strip(), certain=True)
-    return None
+            return Finding(f"The jobs' requests were not tried, and the jobs may wait: {answer}.", False)
+    else:
+        return None
+    certain, advice = True, _advice(answer.lower(), request, site)
+    if NO_NODE.search(answer):
+        advice = _lacking_gpu(request, site)
+        if not advice and not site.in_service:
+            certain, advice = False, "If that is because nodes are down, the jobs wait for them."
+    text = f"SLURM refuses a trial job with {_shown(request)}. {answer}. {advice}"
+    return Finding(text.strip(), certain, answer + advice)
 
 
 def _shown(request: Request) -> str:
@@ -143,7 +148,7 @@ def _advice(error: str, request: Request, site: Site) -> str:
             names = ", ".join(site.known_partitions)
             return f"The site has no default partition. Set `partition` to one of {names}."
         if misspelt := [name for name in partitions.split(",") if name and name not in site.known_partitions]:
-            return f"It is an {unknown('partition', misspelt[0], site.known_partitions)}"
+            return f"That is an {unknown('partition', misspelt[0], site.known_partitions)}"
     if "qos specification" in error and site.known_qos:
         return f"Pass `--slurm-qos` with one that you may use there: {', '.join(site.known_qos)}."
     return "Set `max_hours` to what the site allows." if re.search("wall|time limit is", error) else ""
