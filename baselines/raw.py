@@ -6,10 +6,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from timesurl.model.arrays import interpolate
+from timesurl.tasks.state import PlainState
 
 
-class RawValues(BaseEstimator):
+class RawValues(PlainState, BaseEstimator):
     """Each series' values as one row. Gaps are interpolated, and padding holds the last value."""
+
+    takes_any_length = False
 
     def fit(self, X: np.ndarray) -> Self:
         return self

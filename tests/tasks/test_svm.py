@@ -101,3 +101,17 @@ def test_a_diverged_hard_margin_that_is_far_behind_is_not_run_to_the_limit(monke
     monkeypatch.setattr(svm, "_fit", lambda *call: limits.append(call[2:]) or fit(*call))
     assert svm.KernelSVM().fit(X, y).penalty_ == literal_choice(X, y)
     assert (np.inf, 2000) in limits and (np.inf, LIMIT) not in limits
+
+
+@pytest.mark.parametrize(("classes", "twins", "cases"), [(2, 3, 40), (2, 0, 120), (7, 3, 45), (5, 0, 120)])
+def test_the_kept_coefficients_vote_as_libsvm_does(classes, twins, cases):
+    """Twins make a hard margin diverge, and noise makes the votes of many classes run in circles."""
+    X, y = crowded(0, classes, 3.0, twins, cases)
+    new = np.vstack([X, 3 * np.random.default_rng(1).normal(size=(2500, 6))])
+    probe = svm.KernelSVM()
+    probe.set_state(svm.KernelSVM().fit(X, y).get_state())
+    libsvm = svm._fit(svm._kernel(euclidean_distances(X, squared=True), X), y, probe.penalty_, LIMIT)
+    kernel = svm._kernel(euclidean_distances(new, X, squared=True), X)
+    np.testing.assert_array_equal(probe.predict(new), libsvm.predict(kernel))
+    circles = probe.class_scores(new).max(axis=1) == svm.LEAST_WINNING_SCORE
+    assert classes == 2 or circles.any()

@@ -12,39 +12,62 @@ from timesurl.tasks.state import stored
 
 @stored
 class Labels:
-    columns: dict[str, Any]
+    """The labels of a user's frame, in pandas' sense: its column names, its ids and its kind of times."""
+
+    columns: dict[str, Any]  # each column's own name, by the reader's text for it
     id: list[Any]  # the names of the id's levels
-    ids: dict[str, list[Any]]
+    ids: dict[str, list[Any]]  # each series' own id, a value for each level, by the reader's text for it
     time: Any  # its name
     period: str | None  # the frequency, if the times are periods
-    zoneless: bool
+    zoneless: bool  # whether the user's times name no zone
 
     @classmethod
     def of(cls, frame: Any, placed: GriddedTable) -> "Labels":
-        roles, time = placed.roles, placed.shown(placed.times[:1]).name
+        """`placed` is what the reader made of `frame`. The commands read a file, and give it as both."""
+        time_name = placed.shown(placed.times[:1]).name
         if isinstance(frame, GriddedTable):
+            id_names = ["/".join(placed.roles.id)] if placed.roles.id else []
             ids = {key: [key] for key in placed.series}
-            return cls({}, ["/".join(roles.id)] * bool(roles.id), ids, time, None, placed.zoneless)
-        frame, firsts = pd.DataFrame(frame), [placed.rows[part.start] for part in placed.series.values()]
-        columns, index, period = {str(name).strip(): name for name in frame}, frame.index[firsts], None
-        if set(roles.id) <= columns.keys():
-            keys = frame.iloc[firsts][names := [columns[name] for name in roles.id]]
-        else:
-            keys, names = index.to_frame().iloc[:, :-1], list(index.names[:-1])
-        if roles.time[0] not in columns:
-            time, period = index.names[-1], index.get_level_values(-1)
-        period = period.freqstr if isinstance(period, pd.PeriodIndex) else None
-        ids = dict(zip(placed.series, keys.astype(object).to_numpy().tolist(), strict=True))
-        return cls(columns, names, ids, time, period, placed.zoneless)
+            return cls({}, id_names, ids, time_name, None, placed.zoneless)
+
+        frame = pd.DataFrame(frame)
+        columns = {str(name).strip(): name for name in frame.columns}
+        first_rows = frame.iloc[[placed.rows[steps.start] for steps in placed.series.values()]]
+
+        if all(name in columns for name in placed.roles.id):
+            id_names = [columns[name] for name in placed.roles.id]
+            id_values = first_rows[id_names]
+        else:  # the ids are the index's levels before the time
+            id_names = list(first_rows.index.names[:-1])
+            id_values = first_rows.index.to_frame().iloc[:, :-1]
+        ids = dict(zip(placed.series, id_values.astype(object).to_numpy().tolist(), strict=True))
+
+        period = None
+        if placed.roles.time[0] not in columns:  # the time is the index's last level
+            time_name = first_rows.index.names[-1]
+            times = first_rows.index.get_level_values(-1)
+            if isinstance(times, pd.PeriodIndex):
+                period = times.freqstr
+        return cls(columns, id_names, ids, time_name, period, placed.zoneless)
 
     def frame(self, blocks: dict[str, tuple[pd.Index, np.ndarray]], columns: Sequence[str]) -> pd.DataFrame:
-        """From each id's times and values."""
-        (first, *others), values = zip(*blocks.values(), strict=True)
-        index = first.append(others)
-        index = index.tz_localize(None) if self.zoneless else index
-        index = (index.to_period(self.period) if self.period else index).rename(self.time)
+        """A frame with the user's labels, from each id's times and values, which are (times, columns)."""
+        index = self._own_times([times for times, _ in blocks.values()])
         if self.id:
-            keys, counts = zip(*(self.ids[key] for key in blocks), strict=True), [*map(len, values)]
-            levels = [pd.Index(level).repeat(counts) for level in keys]
+            n_rows = [len(values) for _, values in blocks.values()]
+            levels = [
+                pd.Index([self.ids[key][level] for key in blocks]).repeat(n_rows)
+                for level in range(len(self.id))
+            ]
             index = pd.MultiIndex.from_arrays([*levels, index], names=[*self.id, self.time])
-        return pd.DataFrame(np.concatenate(values), index, [self.columns.get(name, name) for name in columns])
+        values = np.concatenate([values for _, values in blocks.values()])
+        return pd.DataFrame(values, index, [self.columns.get(name, name) for name in columns])
+
+    def _own_times(self, parts: list[pd.Index]) -> pd.Index:
+        """The parts end to end, as the kind of times that the user gave."""
+        times = parts[0].append(parts[1:])
+        if self.zoneless:
+            times = times.tz_localize(None)
+        if self.period:
+            times = times.to_period(self.period)
+        return times.rename(self.time)

@@ -31,6 +31,11 @@ def is_direct(method: Any) -> bool:
     )
 
 
+def new_readout(encoder: Any) -> Any:
+    """An unfitted classifier for the encoder's vectors: its own read-out, or else the probe."""
+    return choose_readout(encoder, "classification_readout", KernelSVM())
+
+
 def predict(method: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
     if is_direct(method):
         classifier = clone(method, safe=False)
@@ -58,7 +63,7 @@ def _vectors(encoder: Any, X: np.ndarray) -> np.ndarray:
 
 
 def _read_out(encoder: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
-    readout = choose_readout(encoder, "classification_readout", KernelSVM())
+    readout = new_readout(encoder)
     readout.fit(train, labels.copy())
     return np.asarray(readout.predict(test)).reshape(len(test))
 

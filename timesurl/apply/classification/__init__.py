@@ -1,1 +1,1 @@
-"""`Classifier`, its features and its read-out."""
+"""`Classifier`, and the forms of its input."""

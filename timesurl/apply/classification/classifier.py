@@ -1,6 +1,6 @@
 """`Classifier`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -8,43 +8,98 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+import timesurl.methods.classification.auto  # noqa: F401 (a saved model may hold its classes)
 from timesurl.apply.base import LOG, Model, listed_scores
 from timesurl.apply.channels import channel_order, model_channels
-from timesurl.apply.classification.features import BorrowedClassifier, Encoded, Rocket
-from timesurl.apply.classification.inputs import held_out, labelled, series_of
-from timesurl.apply.classification.readout import Readout
+from timesurl.apply.classification.inputs import is_long_frame, labelled, series_of
 from timesurl.data.collection import Collection
 from timesurl.data.files.reading import FRAME
 from timesurl.errors import InputError
-from timesurl.methods.fitted import Pretrained, load_encoder
-from timesurl.methods.registry import AUTO, PLUS
-from timesurl.model.arrays import channel_statistics, standardise
+from timesurl.methods.classification.estimator import ClassifierEstimator
+from timesurl.methods.classification.features import EncoderVectors
+from timesurl.methods.classification.fitted import FittedClassifier, fit_classifier, fit_readout
+from timesurl.methods.classification.validation import Validation
+from timesurl.methods.fitted import load_encoder
+from timesurl.methods.registry import AUTO
 
-ROCKET = "minirocket"
+CHECKPOINT_NAME = "your model"  # what the summary calls an encoder that came from a checkpoint
 
 
 @dataclass(eq=False)
-class Classifier(Model):
-    """Learns the classes of whole series, with the methods that best predict each one when it is left out.
+class Classifier(ClassifierEstimator, Model):
+    """Learns the classes of whole series. It is a scikit-learn classifier.
+
+    Series can be given in three forms. NaN is a missing value in each.
+
+    - A frame with (id, time) as its index and a column for each channel, as `read_table` returns it.
+    - A frame with a series to a row.
+    - An array of (series, time) or (series, time, channels), or a list of arrays that differ in length.
+
+    scikit-learn's cross-validation splits rows, so it needs one of the last two.
 
     Parameters
     ----------
-    checkpoint : the file of an encoder to use in place of pretraining one.
-    method : "auto" combines TimesURL+ and MiniRocket by how they validate. A method's name forces that one.
-    n_steps : the pretraining steps of an encoder.
+    checkpoint : str or path, optional
+        The file of an encoder that is pretrained already. The classifier is then that encoder with its
+        read-out, or else with the benchmark's SVM.
+    method : str, default "auto"
+        "auto" combines TimesURL+ and MiniRocket by how well they validate. The name of another method, or
+        the import path of your own class, forces that one. It is the algorithm that a suite runs by that
+        name.
+    n_steps : int, optional
+        The pretraining steps of an encoder. By default the encoder chooses.
+    random_state : int, default 0
+        The seed.
+    device : str, default "auto"
+        Where a neural network runs: "auto", "cpu", "cuda" or "cuda:N".
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, sorted.
+    channels_ : list of str
+        The names of the channels that it reads.
+    weights_ : dict
+        The weight of each method that it uses.
+    scores_ : pandas.Series
+        The accuracy of each method that was tried, on training series that were left out.
+    confusion : pandas.DataFrame
+        How many of those series of each class (the rows) were given each class (the columns).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from timesurl import Classifier
+    >>> kinds = np.array(["steady", "shaking"] * 6)
+    >>> X = np.random.default_rng(0).normal(size=(12, 30))
+    >>> X[kinds == "shaking"] += 5 * np.sin(np.arange(30))
+    >>> model = Classifier(n_steps=2).fit(X[:8], kinds[:8])
+    >>> model.predict(X[8:]).tolist()
+    ['steady', 'shaking', 'steady', 'shaking']
+    >>> model.score(X[8:], kinds[8:])
+    1.0
     """
 
     checkpoint: str | PathLike[str] | None = None
 
     KIND = "Classifier"
     TASK = "classification"
-    METHODS = (PLUS, ROCKET)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """`X` is a frame with (id, time) as its index, a frame with a series to a row, or an array.
+        """Learn the classes.
 
-        `y` gives the classes: by id, in the order of the series, or as the name of a column. A frame from
-        `read_table` brings its own.
+        Parameters
+        ----------
+        X : frame, array or list of arrays
+            The series.
+        y : array, Series, dict or str, optional
+            The classes: in the order of the series, by id, or as the name of a column of `X`. A frame from
+            `read_table` brings its own.
+
+        Returns
+        -------
+        Classifier
+            The fitted model.
         """
         self.check()
         self._forget()
@@ -54,97 +109,142 @@ class Classifier(Model):
             raise InputError(f"there is only one class, {str(classes[0])!r}; classifying needs two")
         if series.values.shape[1] < 2:
             raise InputError("the series are too short: each has one time step.")
-        self.channels_, self.classes_ = series.channels, classes.tolist()
-        parts, validated, judged = dict[str, Any](), {}, np.bincount(codes)[codes] > 1
-        for name, features in self._features(series, codes).items():
-            if isinstance(features, BorrowedClassifier):
-                parts[name], judged = [features, None], held_out(codes, self.random_state)
-                trial = replace(features, X=features.X[~judged], codes=codes[~judged])
-                validated[name] = (
-                    trial.probabilities(features.X[judged]) if judged.any() else np.empty((0, len(classes)))
-                )
-            else:
-                readout, left_out = Readout.fit(
-                    features(self._values(series)), codes, name != ROCKET, self.random_state
-                )
-                parts[name], validated[name] = [features, readout], left_out[judged]
-        self._weigh(validated, codes[judged])
-        self.parts_ = {name: parts[name] for name in self.weights_}
+
+        if self.checkpoint is None:
+            channels, classifier = series.channels, fit_classifier(self._spec(), series.values, codes)
+        else:
+            channels, classifier = self._fit_on_checkpoint(Path(self.checkpoint), series, codes)
+        self.channels_ = channels
+        self.class_list_ = pd.Index(classes).tolist()
+        self.classifier_ = classifier
         LOG.info("%s", self.summary())
         return self
 
-    def predict_proba(self, X: Any) -> pd.DataFrame:
-        """A row for each series, and a column for each class."""
-        self._require_fitted()
-        series, ids = series_of(X)
-        values, total = self._values(series), 0.0
-        for name, (features, readout) in self.parts_.items():
-            total += self.weights_[name] * (
-                readout(features(values)) if readout else features.probabilities(values)
-            )
-        return pd.DataFrame(total, ids, self.classes_)
+    def predict(self, X: Any) -> pd.Series | np.ndarray:
+        """The likeliest class of each series.
 
-    def predict(self, X: Any) -> pd.Series:
-        """The likeliest class of each series."""
-        return self.predict_proba(X).idxmax(axis=1).rename("predicted")
+        Parameters
+        ----------
+        X : frame, array or list of arrays
+            The series. Channels are matched by name.
+
+        Returns
+        -------
+        pandas.Series or ndarray
+            For a frame, a Series with the ids as its index. Otherwise an array.
+        """
+        series, ids = series_of(X)
+        predicted = self._predicted(series)
+        if isinstance(X, pd.DataFrame | pd.Series):
+            return pd.Series(predicted, ids, name="predicted")
+        return predicted
+
+    def predict_proba(self, X: Any) -> pd.DataFrame | np.ndarray:
+        """The probability of each class, for each series.
+
+        Parameters
+        ----------
+        X : frame, array or list of arrays
+            The series. Channels are matched by name.
+
+        Returns
+        -------
+        pandas.DataFrame or ndarray
+            A row for each series, and a column for each of `classes_`. It is a frame, with the ids as its
+            index, if `X` has (id, time) as its index. Otherwise it is an array, as scikit-learn needs.
+        """
+        series, ids = series_of(X)
+        probabilities = self._probabilities(series)
+        if is_long_frame(X):
+            return pd.DataFrame(probabilities, ids, self.class_list_)
+        return probabilities
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The accuracy.
+
+        Parameters
+        ----------
+        X : frame, array or list of arrays
+            The series.
+        y : array, Series, dict or str, optional
+            Their true classes, in any form that `fit` takes.
+
+        Returns
+        -------
+        float
+            The share of the series whose class is predicted rightly.
+        """
+        series, labels = labelled(X, y)
+        return float(np.mean(self._predicted(series) == labels))
+
+    def summary(self) -> str:
+        """What was chosen, and how well each method did.
+
+        Returns
+        -------
+        str
+            One or two sentences.
+        """
+        weights, accuracies = self._validation().weights, self._validation().accuracies
+        if len(weights) == 1:
+            chosen = next(iter(weights))
+        else:
+            chosen = " + ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
+        summary = f"The classifier uses {chosen}."
+        if accuracies:
+            summary += f" Accuracy on training series that were left out: {listed_scores(accuracies)}."
+        return summary
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, sorted."""
+        self._require_fitted()
+        return pd.Index(self.class_list_).to_numpy()
+
+    @property
+    def weights_(self) -> dict[str, float]:
+        """The weight of each method that it uses."""
+        return dict(self._validation().weights)
 
     @property
     def scores_(self) -> pd.Series:
         """Each method's accuracy on training series that were left out."""
-        return pd.Series(self.validation_, dtype=float, name="accuracy")
+        return pd.Series(self._validation().accuracies, dtype=float, name="accuracy")
 
     @property
     def confusion(self) -> pd.DataFrame:
         """How many of those series of each class (the rows) were given each class (the columns)."""
-        return pd.DataFrame(self.confusion_, self.classes_, self.classes_)
+        return pd.DataFrame(self._validation().confusion, self.class_list_, self.class_list_)
 
-    def summary(self) -> str:
-        """What was chosen, and how well each method did."""
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classifier_")
+
+    def _fit_on_checkpoint(
+        self, path: Path, series: Collection, codes: np.ndarray
+    ) -> tuple[list[str], FittedClassifier]:
+        """The channels that the checkpoint's encoder reads, and a classifier of its vectors."""
+        spec, encoder = load_encoder(path, self._spec())
+        if self.method != AUTO and self._spec().method_class(self.TASK) is not spec.method_class(self.TASK):
+            raise InputError(
+                f"{path}: this is a checkpoint of {spec.name}, not of {self.method}; leave out `method`."
+            )
+        channels = model_channels(encoder, otherwise=series.channels)
+        vectors = EncoderVectors.of_checkpoint(spec, encoder)
+        values = _values_of(series, channels)
+        return channels, fit_readout(CHECKPOINT_NAME, vectors, values, codes, self.random_state)
+
+    def _probabilities(self, series: Collection) -> np.ndarray:
         self._require_fitted()
-        chosen = " + ".join(
-            name + f" {weight:.0%}" * (len(self.weights_) > 1) for name, weight in self.weights_.items()
-        )
-        scores = f" Accuracy on training series that were left out: {listed_scores(self.validation_)}."
-        return f"The classifier uses {chosen}." + scores * bool(self.validation_)
+        return self.classifier_.predict_proba(_values_of(series, self.channels_))
 
-    def _features(self, series: Collection, codes: np.ndarray) -> dict[str, Any]:
-        from timesurl.tasks.classification import is_direct
+    def _predicted(self, series: Collection) -> np.ndarray:
+        return self.classes_[self._probabilities(series).argmax(axis=1)]
 
-        if self.checkpoint is not None:
-            recipe, encoder = load_encoder(Path(self.checkpoint), self._recipe())
-            self.channels_ = model_channels(encoder)
-            return {"your model": Encoded(Pretrained.of(recipe, encoder), None)}
-        found, X, recipe = dict[str, Any](), series.values, self._recipe()
-        scaling = list(channel_statistics(X))
-        if self.method != ROCKET:
-            if is_direct(method := recipe.create("classification")):
-                return {self.method: BorrowedClassifier(recipe, X, codes)}
-            raw = getattr(method, "wants_raw_values", False)
-            method.fit(X.copy() if raw else standardise(X, *scaling))
-            found[recipe.name] = Encoded(Pretrained.of(recipe, method), None if raw else scaling)
-        if self.method in (AUTO, ROCKET):
-            found[ROCKET] = Rocket.fit(X, scaling, self.random_state)
-        return found
+    def _validation(self) -> Validation:
+        self._require_fitted()
+        return self.classifier_.validation
 
-    def _weigh(self, validated: dict[str, np.ndarray], codes: np.ndarray) -> None:
-        """By their squared errors in probability, which tell methods apart where accuracies are level."""
-        truth = np.eye(len(self.classes_))[codes]
-        errors = {name: np.square(found - truth).sum() + 1 for name, found in validated.items()}
-        weights = {
-            name: (min(errors.values()) / errors[name]) ** 2
-            for name in sorted(errors, key=errors.__getitem__)
-        }
-        weights = {name: weight for name, weight in weights.items() if weight > 0.25}
-        self.weights_ = {name: weight / sum(weights.values()) for name, weight in weights.items()}
-        combined = np.sum([weight * validated[name] for name, weight in self.weights_.items()], axis=0)
-        validated |= {"combined": combined} if len(weights) > 1 else {}
-        self.validation_ = {
-            name: float(np.mean(one.argmax(axis=1) == codes)) for name, one in validated.items() if len(one)
-        }
-        self.confusion_ = (truth.T @ np.eye(len(self.classes_))[combined.argmax(axis=1)]).astype(int)
 
-    def _values(self, series: Collection) -> np.ndarray:
-        return series.values[:, :, channel_order(series.channels, self.channels_, FRAME, "the model")]
-
-    def _encoder(self) -> Pretrained | None:
-        return next((one.pretrained for one, _ in self.parts_.values() if hasattr(one, "pretrained")), None)
+def _values_of(series: Collection, channels: list[str]) -> np.ndarray:
+    """(series, time, channels), with these channels in this order."""
+    return series.values[:, :, channel_order(series.channels, channels, FRAME, "the model")]

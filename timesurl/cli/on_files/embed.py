@@ -20,64 +20,99 @@ from timesurl.files import atomic
 from timesurl.methods.fitted import load_encoder
 from timesurl.methods.spec import MethodSpec
 from timesurl.tasks.causal import causal_vectors
-from timesurl.tasks.interfaces import StepEncoder
+from timesurl.tasks.interfaces import Encoder, StepEncoder, checked, is_supervised
+from timesurl.tasks.labelled_view import LabelledView
+
+# A checkpoint must serve later files by itself, so an encoder gets the values in the file's own units.
+IN_OWN_UNITS = LabelledView(statistics=None)
 
 
 def fit(common: Common, file: Path) -> None:
+    """Pretrain an encoder on the file, and write its checkpoint."""
     assert common.output is not None
-    model = _pretrained(common, file, read_any(file, common.reading))
-    model.save(common.output)
+    data = read_any(file, common.reading)
+    encoder = _new_encoder(common, data)
+    if not hasattr(encoder, "save"):
+        raise InputError(
+            f"{common.method} has no `save`, so it cannot be saved. "
+            "`timesurl embed` fits it and writes its vectors in one go."
+        )
+    values, channels = _values_and_channels(data)
+    with working_on(file):
+        encoder.fit(values)
+    encoder.channel_names_ = channels
+    encoder.save(common.output)
     typer.echo(f"Wrote the model to {common.output}")
     if common.plot:
-        plots.loss(common.plot_file, model.curves_.get("loss", []))
+        plots.loss(common.plot_file, getattr(encoder, "curves_", {}).get("loss", []))
 
 
 def embed(common: Common, file: Path, checkpoint: Path | None) -> None:
-    assert common.output is not None
+    """Write a vector for each of the file's series, or for each step of its only one."""
     data = read_any(file, common.reading)
-    model = load_encoder(checkpoint, _recipe(common))[1] if checkpoint else _pretrained(common, file, data)
-    values, channels = _values(data)
-    values = values[:, :, channel_order(channels, model_channels(model), file, "the model")]
-    with working_on(file):
-        if isinstance(data, Collection):
-            vectors, labels = model.transform(values), data.labels
-            front = pd.DataFrame(index=pd.Index(data.ids, name=common.id or "id"))
-            if labels is not None:
-                front[common.label or "label"] = labels
-        elif isinstance(model, StepEncoder):
-            vectors, labels = causal_vectors(model, values[0])[data.ticks], None
-            steps = pd.DataFrame(index=[[*data.series] * len(vectors), data.shown(data.times)])
-            front = like_the_file(common, data, steps, data.rows).drop(columns=data.roles.values)
-        else:
-            raise InputError(
-                f"this is one series over time, and {type(model).__name__} has no per-step vectors"
-            )
-    if common.suffix == ".npy":
-        with atomic(common.output) as scratch, scratch.open("wb") as stream:
-            np.save(stream, vectors)
-        typer.echo(f"Wrote {len(vectors):,} vectors to {common.output}")
+    values, channels = _values_and_channels(data)
+    if checkpoint is None:
+        encoder = _new_encoder(common, data)
     else:
-        write_table(common.output, front, pd.DataFrame(vectors).add_prefix("z"))
-    if common.plot:
-        plots.vectors(common.plot_file, vectors, labels)
+        _, encoder = load_encoder(checkpoint, _spec(common))
+        wanted = model_channels(encoder, otherwise=channels)
+        values = values[:, :, channel_order(channels, wanted, file, "the model")]
+    if isinstance(data, GriddedTable) and not isinstance(encoder, StepEncoder):
+        raise InputError(
+            f"{file}: this is one series over time, and {type(encoder).__name__} has no per-step vectors"
+        )
+
+    with working_on(file):
+        if checkpoint is None:
+            encoder.fit(IN_OWN_UNITS.shown_to(encoder, values))
+        if isinstance(data, Collection):
+            vectors = encoder.transform(IN_OWN_UNITS.shown_to(encoder, values))
+            vectors = checked(vectors, (len(values), None), "transform")
+        else:
+            vectors = causal_vectors(encoder, values[0])[data.ticks]
+    _write(common, data, vectors)
 
 
-def _recipe(common: Common) -> MethodSpec:
+def _spec(common: Common) -> MethodSpec:
     return MethodSpec(common.method, common.steps, common.seed, common.device)
 
 
-def _values(data: Collection | GriddedTable) -> tuple[np.ndarray, list[str]]:
+def _new_encoder(common: Common, data: Collection | GriddedTable) -> Any:
+    """An unfitted encoder, with the registry's settings for this kind of data."""
+    spec = _spec(common)
+    spec.check()
+    method = spec.create("classification" if isinstance(data, Collection) else "forecasting")
+    if not isinstance(method, Encoder) or is_supervised(method):
+        raise InputError(f"{common.method} is not an encoder, which has `fit(X)` and `transform(X)`")
+    return method
+
+
+def _values_and_channels(data: Collection | GriddedTable) -> tuple[np.ndarray, list[str]]:
+    """The values as (series, time, channels), and the channels' names."""
     if isinstance(data, Collection):
         return data.values, data.channels
     return data.gridded(slice(None))[None], data.roles.values
 
 
-def _pretrained(common: Common, file: Path, data: Collection | GriddedTable) -> Any:
-    model = _recipe(common).create("forecasting" if isinstance(data, GriddedTable) else "classification")
-    if not hasattr(model, "save"):
-        raise InputError(f"{common.method} is not an encoder")
-    values, channels = _values(data)
-    with working_on(file):
-        model.fit(values)
-    model.channel_names_ = channels
-    return model
+def _write(common: Common, data: Collection | GriddedTable, vectors: np.ndarray) -> None:
+    assert common.output is not None
+    if common.suffix == ".npy":
+        with atomic(common.output) as scratch, scratch.open("wb") as stream:
+            np.save(stream, vectors)
+        typer.echo(f"Wrote {len(vectors):,} vectors to {common.output}")
+    else:
+        write_table(common.output, _leading_columns(common, data), pd.DataFrame(vectors).add_prefix("z"))
+    if common.plot:
+        plots.vectors(common.plot_file, vectors, data.labels if isinstance(data, Collection) else None)
+
+
+def _leading_columns(common: Common, data: Collection | GriddedTable) -> pd.DataFrame:
+    """What stands before each vector: a series' id and class, or a step's columns that are not channels."""
+    if isinstance(data, Collection):
+        columns = pd.DataFrame(index=pd.Index(data.ids, name=common.id or "id"))
+        if data.labels is not None:
+            columns[common.label or "label"] = data.labels
+        return columns
+    (only_id,) = data.series
+    steps = pd.DataFrame(index=[[only_id] * len(data.times), data.shown(data.times)])
+    return like_the_file(common, data, steps, data.rows).drop(columns=data.roles.values)

@@ -1,6 +1,7 @@
 """The classification probe: an RBF SVM whose C is chosen by cross-validation."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +13,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches, resample
 
+from timesurl.tasks.state import PlainState
+
 PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1e3, 1e4, np.inf)
 MAX_CASES = 10_000
 MAX_ITERATIONS = 10_000_000  # a hard margin never converges on equal vectors of different classes
@@ -20,10 +23,15 @@ DIVERGED = 1e10  # a coefficient that makes libsvm's float32 rounding of the ker
 # Going on to the limit only reshuffles a diverged pair's votes. Of n cases that they get wrong, it is taken
 # to win back at most LUCK * sqrt(n) more than it loses. The search assumes nothing else.
 LUCK = 5.0
+LEAST_WINNING_SCORE = 1e-6
 
 
-class KernelSVM:
-    """scikit-learn's grid search over `SVC(gamma="scale")`, with the distances computed once."""
+class KernelSVM(PlainState):
+    """scikit-learn's grid search over `SVC(gamma="scale")`, with the distances computed once.
+
+    The fitted SVM is kept as its coefficients. Like libsvm, it has a margin for each pair of classes, and
+    predicts the class that wins most pairs.
+    """
 
     def fit(self, vectors: np.ndarray, labels: np.ndarray) -> Self:
         searched = len(labels) >= 50 and len(labels) // len(np.unique(labels)) >= 5
@@ -35,16 +43,57 @@ class KernelSVM:
         distances = euclidean_distances(self.vectors_, squared=True)
         with config_context(assume_finite=True, skip_parameter_validation=True):  # checked just above
             self.penalty_ = _search(distances, self.vectors_, labels) if searched else np.inf
-        self.svm_ = _fit(_kernel(distances, self.vectors_), labels, self.penalty_, MAX_ITERATIONS)
+        svm = _fit(_kernel(distances, self.vectors_), labels, self.penalty_, MAX_ITERATIONS)
+
+        self.classes_ = svm.classes_
+        sign = -1 if len(svm.classes_) == 2 else 1  # scikit-learn flips libsvm's for two classes
+        # For each class: the rows of its support vectors, and their coefficients against each other class.
+        class_starts = np.cumsum(svm.n_support_)[:-1]
+        self.support_ = np.split(svm.support_, class_starts)
+        self.coefficients_ = np.split(sign * svm.dual_coef_.T, class_starts)
+        self.intercepts_ = sign * svm.intercept_
         return self
 
     def predict(self, vectors: np.ndarray) -> np.ndarray:
+        return self.classes_[self.class_scores(vectors).argmax(axis=1)]
+
+    def class_scores(self, vectors: np.ndarray) -> np.ndarray:
+        """(series, classes): each class's worst margin against another. The predicted class scores most."""
+        return np.concatenate([self._scores(margins) for margins in self._margins(vectors)])
+
+    def _margins(self, vectors: np.ndarray) -> Iterator[np.ndarray]:
+        """For each batch of vectors, (pairs, series), positive where the pair's first class wins.
+
+        The terms are added one by one in libsvm's order. A hard margin's coefficients can be so large that
+        another order's rounding would change a vote.
+        """
         vectors = np.asarray(vectors, dtype=np.float64)
-        predictions = []
+        pairs = _class_pairs(len(self.classes_))
         for rows in gen_batches(len(vectors), 2048):
             distances = euclidean_distances(vectors[rows], self.vectors_, squared=True)
-            predictions.append(self.svm_.predict(_kernel(distances, self.vectors_)))
-        return np.concatenate(predictions)
+            kernel = _kernel(distances, self.vectors_)
+            margins = np.zeros((len(pairs), len(kernel)))
+            for code, support in enumerate(self.support_):
+                its_pairs = (pairs == code).any(axis=1)
+                sums = margins[its_pairs]
+                for weights, similarities in zip(self.coefficients_[code], kernel.T[support], strict=True):
+                    sums += weights[:, None] * similarities
+                margins[its_pairs] = sums
+            yield margins + self.intercepts_[:, None]
+
+    def _scores(self, margins: np.ndarray) -> np.ndarray:
+        """(pairs, series) -> (series, classes)."""
+        shape = (len(self.classes_), margins.shape[1])
+        votes, scores = np.zeros(shape, dtype=int), np.full(shape, np.inf)
+        for (first, second), margin in zip(_class_pairs(shape[0]), margins, strict=True):
+            votes[first] += margin > 0
+            votes[second] += margin <= 0
+            scores[first] = np.minimum(scores[first], margin)
+            scores[second] = np.minimum(scores[second], -margin)
+        # A class that wins all its pairs has the only positive score. Where none does, the votes decide.
+        winners, series = votes.argmax(axis=0), np.arange(shape[1])
+        scores[winners, series] = np.maximum(scores[winners, series], LEAST_WINNING_SCORE)
+        return scores.T
 
 
 @dataclass
@@ -88,7 +137,7 @@ class _Votes:
 
     def __init__(self, fold: _Fold, svm: SVC, held_out_kernel: np.ndarray) -> None:
         self.fold, self.classes = fold, svm.classes_
-        self.pairs = np.column_stack(np.triu_indices(len(self.classes), 1))
+        self.pairs = _class_pairs(len(self.classes))
         self.first_wins, self.unfinished, self.diverged = self._read(svm, held_out_kernel)
 
     def solve(self, pair: int, limit: int) -> None:
@@ -157,6 +206,11 @@ def _hard_margin_wins(accuracy: np.ndarray, undecided: dict[int, _Votes]) -> boo
                 except ValueError:  # as in `_Fold.score`
                     return False
     return can_win()
+
+
+def _class_pairs(n_classes: int) -> np.ndarray:
+    """(pairs, 2), in libsvm's order."""
+    return np.column_stack(np.triu_indices(n_classes, 1))
 
 
 def _best(accuracy: np.ndarray) -> int:
