@@ -9,7 +9,7 @@ import pytest
 
 from timesurl import load_dataset, read_table
 from timesurl.data import limits
-from timesurl.data.files import reading
+from timesurl.data.files import opening
 from timesurl.data.files.grid import advanced
 from timesurl.data.files.options import Options
 from timesurl.data.files.own import load_own
@@ -372,7 +372,7 @@ def test_damaged_and_oversized_archives(tmp_path, monkeypatch):
 
 
 def test_running_out_of_memory_is_a_sentence(file, monkeypatch):
-    monkeypatch.setattr(reading, "read_text", lambda path: np.empty(2**60, dtype=bool))
+    monkeypatch.setattr(opening, "read_text", lambda path: np.empty(2**60, dtype=bool))
     path = counted(file, HOURS)
     for read in (read_table, lambda path: load_own("a", "long", {"path": path})):
         with pytest.raises(InputError, match=r"a\.csv: there is not enough memory"):

@@ -7,12 +7,14 @@ from typing import Literal
 from timesurl.errors import InputError
 
 Layout = Literal["rows", "columns"]  # a series to a row, or a channel to a column
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _CHOICES = {"decimal": (".", ","), "layout": ("rows", "columns"), "repeats": ("mean", "sum", "first", "last")}
 
 
 @dataclass
 class Options:
+    """`read_table` describes each option. One that is None is found from the file."""
+
     time: str | None = None
     id: str | None = None
     label: str | None = None
@@ -20,7 +22,7 @@ class Options:
     layout: Layout | None = None
     separator: str | None = None
     decimal: str | None = None
-    missing: Sequence[str] | None = None
+    missing: Sequence[str | float] | None = None
     date_format: str | None = None
     timezone: str | None = None
     step: str | float | None = None
@@ -28,18 +30,26 @@ class Options:
 
     def __post_init__(self) -> None:
         for key, allowed in _CHOICES.items():
-            if getattr(self, key) not in (None, *allowed):
-                raise InputError(f"`{key}` must be one of {allowed}, not {getattr(self, key)!r}.")
-        for key in ("columns", "missing"):
-            if isinstance(getattr(self, key), str):
-                setattr(self, key, [getattr(self, key)])
+            value = getattr(self, key)
+            if value is not None and value not in allowed:
+                raise InputError(f"`{key}` must be one of {allowed}, not {value!r}.")
+        if isinstance(self.columns, str):
+            self.columns = [self.columns]
+        if isinstance(self.missing, str):
+            self.missing = [self.missing]
         if self.separator is not None:
-            self.separator = mark = _SEPARATORS.get(self.separator, self.separator)
-            if len(mark) != 1 or mark in '"\r\n' or not mark.isascii():
-                raise InputError(f"`separator` must be one character, 'tab' or 'space', not {mark!r}.")
+            self.separator = _separator_character(self.separator)
 
     @property
     def names(self) -> list[str]:
-        """The columns that the user named."""
-        ids = (self.id, *self.id.split(",")) if self.id else ()
-        return [name for name in (self.time, *ids, self.label, *(self.columns or ())) if name is not None]
+        """The columns that the user named. An `id` with a comma may be one column or several."""
+        ids = [self.id, *self.id.split(",")] if self.id else []
+        names = [self.time, *ids, self.label, *(self.columns or [])]
+        return [name for name in names if name is not None]
+
+
+def _separator_character(separator: str) -> str:
+    character = _NAMED_SEPARATORS.get(separator, separator)
+    if len(character) != 1 or character in '"\r\n' or not character.isascii():
+        raise InputError(f"`separator` must be one character, 'tab' or 'space', not {character!r}.")
+    return character
