@@ -205,6 +205,36 @@ def test_numeric_jittered_and_absent_times(file):
     assert (read_table(path).index.name, following(path, 2).tolist()) == (None, [3, 4])
 
 
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [
+        (["0,5", "1,0", "1,5"], [0.5, 1, 1.5]),
+        (["1,0", "2,0", "3,0"], [1, 2, 3]),
+        (["1.000", "2.000", "3.000"], [1000, 2000, 3000]),
+        (["999", "1 000", "1 001"], [999, 1000, 1001]),
+    ],
+)
+def test_numeric_times_follow_the_files_decimal_mark(file, times, expected):
+    path = file("time;x\n" + "".join(f"{time};0,25\n" for time in times))
+    assert read_table(path).index.tolist() == expected
+
+
+@pytest.mark.parametrize("cell", ["Total", "NaN", "n/a"])
+def test_a_word_among_numeric_times_names_its_line(file, cell):
+    with pytest.raises(InputError, match=f"a.csv, line 4: '{cell}' in column 'time'"):
+        read_table(file(over([1, 2, cell, 4])))
+
+
+def test_a_label_that_changes_within_a_series_is_named(file):
+    rows = "id,time,x,label\np,1,5,{}\np,2,6,{}\nq,1,7,{}\n"
+    assert read_table(file(rows.format("worn", "", "new"))).attrs["labels"] == {"p": "worn", "q": "new"}
+    flags = read_table(file(rows.format(0, 1, 0)))
+    assert "labels" not in flags.attrs and "no classes" not in flags.attrs["read"]
+    misspelt = read_table(file(rows.format("worn", "Worn", "new")))
+    note = "Took no classes from 'label': line 3: series 'p' has two labels, 'worn', 'Worn'."
+    assert "labels" not in misspelt.attrs and misspelt.attrs["read"].endswith(note)
+
+
 def test_summer_time_and_a_separate_clock_column(file):
     times = pd.date_range("2024-10-27", periods=6, freq="h", tz="Europe/Berlin")
     assert (read_table(file(over(times))).index == times).all()

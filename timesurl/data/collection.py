@@ -14,6 +14,8 @@ from timesurl.errors import InputError
 
 @dataclass(frozen=True)
 class Collection:
+    """Series that share their channels. Each has an id, and perhaps a class."""
+
     values: np.ndarray  # (series, time, channels) float64, padded at the end with NaN
     ids: list[str]
     labels: np.ndarray | None  # (series,) of str
@@ -27,7 +29,9 @@ class Collection:
         """With (id, time) as the index, no padding, and each id's class in `attrs["labels"]`."""
         if len(set(self.ids)) < len(self.ids):
             raise InputError("an id stands on several rows; give each series its own.")
-        kept = np.maximum.accumulate(~np.isnan(self.values).all(axis=2)[:, ::-1], axis=1)[:, ::-1]
+        has_value = ~np.isnan(self.values).all(axis=2)
+        # Padding is what follows a series' last value, so a step is kept if it or a later one has a value.
+        kept = np.logical_or.accumulate(has_value[:, ::-1], axis=1)[:, ::-1]
         index = pd.MultiIndex([self.ids, range(kept.shape[1])], np.nonzero(kept), names=["id", "time"])
         frame = pd.DataFrame(self.values[kept], index, self.channels)
         if self.labels is not None:
@@ -94,6 +98,7 @@ def collect(
 
 
 def labelled_set(name: str, train: Collection, test: Collection) -> LabelledSet:
+    """Two collections with classes as the splits of one set, padded to one length."""
     if train.labels is None or test.labels is None:
         split = "training" if train.labels is None else "test"
         raise InputError(

@@ -5,9 +5,8 @@ aeon reads the first three too, but importing it takes longer than most jobs' wo
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +23,7 @@ _LONG_LINE = 2500  # characters, from which Arrow's faster parsing repays the co
 
 
 def read_ts(path: Path) -> Collection:
+    """aeon's format: a header of tags, then a series a line, with colons between channels and the class."""
     lines = text_lines(path, comments=("#", "%"))
     tags = (line.lower().split() for _, line in _header(path, lines))
     flags = {words[0] for words in tags if words[1:2] == ["true"]}
@@ -43,6 +43,7 @@ def read_ts(path: Path) -> Collection:
 
 
 def read_tsv(path: Path) -> Collection:
+    """The UCR archive's format: a class and then the values of a series in each line."""
     series, labels = Stack(path), []
     for number, line in text_lines(path):
         label, _, cells = line.partition("\t")
@@ -56,19 +57,15 @@ def read_tsv(path: Path) -> Collection:
 def read_arff(path: Path) -> Collection:
     """Numeric attributes are steps, or one relational attribute holds the channels; the class comes last."""
     lines = text_lines(path, comments=("%",))
-    types, nested = [], False
-    for _, line in _header(path, lines):
-        if line.lower().startswith("@end"):
-            nested = False
-        elif not nested and (attribute := _ARFF_ATTRIBUTE.match(line)):
-            types.append(attribute[2].lower())
-            nested = types[-1].startswith("relational")
-    if not types:
-        raise InputError(f"{path}: the header has no @attribute line.")
+    types = _arff_types(path, lines)
     labelled = types[-1].startswith(("{", "string"))
+    value_types = types[:-1] if labelled else types
     relational = types[0].startswith("relational")
-    steps = types[: len(types) - labelled]
-    if not (len(steps) == 1 if relational else all(t.startswith(("numeric", "real", "int")) for t in steps)):
+    if relational:
+        readable = len(value_types) == 1
+    else:
+        readable = all(name.startswith(("numeric", "real", "int")) for name in value_types)
+    if not readable:
         raise InputError(f"{path}: expected numeric attributes or one relational one, then the class.")
     series, labels = Stack(path), []
     for number, line in lines:
@@ -88,18 +85,12 @@ READERS = {".ts": read_ts, ".tsv": read_tsv, ".arff": read_arff}
 
 def text_lines(path: Path, comments: tuple[str, ...] = ()) -> Iterator[tuple[int, str]]:
     """The lines that hold something, with their numbers. A leading tab stays, as it marks an empty cell."""
-    with opened_text(path) as file:
-        for number, line in enumerate(file, 1):
-            if not line.isspace() and not line.lstrip().startswith(comments):
-                yield number, line.rstrip()
-
-
-@contextmanager
-def opened_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
     check_file(path)
     try:
-        with path.open(encoding="utf-8-sig", newline=newline) as file:
-            yield file
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                if not line.isspace() and not line.lstrip().startswith(comments):
+                    yield number, line.rstrip()
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
 
@@ -119,11 +110,26 @@ def read_npy(path: Path) -> np.ndarray:
 
 
 def _header(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The lines above `@data`. Once they are used up, `lines` continues with the series."""
     for number, line in lines:
         if line.strip().lower() == "@data":
             return
         yield number, line.strip()
     raise InputError(f"{path}: there is no @data line, so this is not a {path.suffix} file.")
+
+
+def _arff_types(path: Path, lines: Iterator[tuple[int, str]]) -> list[str]:
+    """The type of each attribute in the header, without those that a relational attribute holds."""
+    types, nested = [], False
+    for _, line in _header(path, lines):
+        if line.lower().startswith("@end"):
+            nested = False
+        elif not nested and (attribute := _ARFF_ATTRIBUTE.match(line)):
+            types.append(attribute[2].lower())
+            nested = types[-1].startswith("relational")
+    if not types:
+        raise InputError(f"{path}: the header has no @attribute line.")
+    return types
 
 
 def _unquoted(cell: str) -> str:

@@ -1,7 +1,6 @@
 """Reading a user's file of any supported format, as series over time or as a collection of series."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -19,8 +18,8 @@ from timesurl.data.files.names import plain
 from timesurl.data.files.opening import is_tsv, open_file
 from timesurl.data.files.options import Options
 from timesurl.data.files.placing import place_on_grid
-from timesurl.data.files.roles import Roles, assign_roles, series_ids
-from timesurl.data.files.summary import report_reading
+from timesurl.data.files.roles import Roles, assign_roles, is_binary, series_ids
+from timesurl.data.files.summary import LOG, report_reading
 from timesurl.data.files.table import RawTable
 from timesurl.data.files.timeline import GriddedTable
 from timesurl.data.files.usual_names import TIME_NAMES
@@ -268,12 +267,28 @@ def _as_frame(gridded: GriddedTable) -> pd.DataFrame:
     table, roles = gridded.table, gridded.roles
     frames = {key: gridded.frame(part) for key, part in gridded.series.items()}
     frame = pd.concat(frames, names=["/".join(roles.id)]) if roles.id else frames[""]
-    frame.attrs["read"] = " ".join(table.notes)
     if roles.id and roles.label is not None:
-        with suppress(InputError):  # a label that changes within a series is no class
-            classes = classes_by_id(table, roles.label, roles.id)
+        classes = _classes_if_constant(table, roles.label, roles.id)
+        if classes is not None:
             frame.attrs["labels"] = dict(zip(frames, classes, strict=True))
+    frame.attrs["read"] = " ".join(table.notes)
     return frame
+
+
+def _classes_if_constant(table: RawTable, label: str, ids: list[str]) -> list[str] | None:
+    """Each series' class, or None if some series has two labels or none.
+
+    Anomaly flags change within a series as a matter of course. Any other label that does may be misspelt in
+    one row, so the user is told why there are no classes.
+    """
+    try:
+        return classes_by_id(table, label, ids)
+    except InputError as error:
+        if not is_binary(table, label):
+            note = f"Took no classes from {label!r}: {str(error).removeprefix(f'{table.path}, ')}"
+            LOG.warning("%s: %s", table.path.name, note)
+            table.notes.append(note)
+        return None
 
 
 def _has_time_column(table: RawTable) -> bool:

@@ -90,7 +90,7 @@ def _step_near(step: Any, gaps: np.ndarray) -> tuple[Any, np.ndarray, bool]:
         step = np.round(mean).astype(gaps.dtype) if step > 1000 else mean
     strides = _whole_steps(gaps, step)
     uneven = _off_the_grid(gaps, step)[strides <= _RESTART_STEPS].any()
-    return step.item(), strides, uneven
+    return step.item(), strides, bool(uneven)
 
 
 def _whole_steps(gaps: np.ndarray, step: float) -> np.ndarray:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from timesurl.data.files.cells import CLOCK
 from timesurl.data.files.columns import TEXT
 from timesurl.data.files.dates import parse_dates, parse_with_format
+from timesurl.data.files.numbers import AMBIGUOUS_NUMBER
 from timesurl.data.files.table import RawTable
 from timesurl.data.files.usual_names import date_part
 
@@ -121,14 +122,21 @@ def _plus_clock_parts(table: RawTable, times: pd.Index, names: list[str]) -> pd.
 
 def _from_numbers(table: RawTable, name: str, text: pd.Series) -> pd.Index:
     """A time column of numbers. They stay numbers, unless they spell dates or the user calls them `unix`."""
-    try:
-        numbers = pd.Index(text.astype("int64[pyarrow]").to_numpy("int64"))  # a float would round nanoseconds
-    except pa.ArrowInvalid:
-        numbers = pd.Index(table.numbers([name])[:, 0])
+    numbers = pd.Index(_integers_or_floats(table, name, text))
     if table.options.date_format == "unix":
         return pd.to_datetime(numbers, unit=epoch_unit(numbers) or "s", errors="coerce")
     dates = _dates_in_numbers(table, text, numbers)
     return numbers if dates is None else dates
+
+
+def _integers_or_floats(table: RawTable, name: str, text: pd.Series) -> np.ndarray:
+    """A time column as integers if all its numbers are whole, since a float would round nanoseconds."""
+    if not text.str.match(AMBIGUOUS_NUMBER).any():  # pandas takes 1.000 for 1, whatever the decimal mark
+        with suppress(ValueError, OverflowError):
+            return text.astype("int64[pyarrow]").to_numpy("int64")
+    numbers = table.numbers([name])[:, 0]
+    are_exact_integers = (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
+    return numbers.astype("int64") if are_exact_integers else numbers
 
 
 def _dates_in_numbers(table: RawTable, text: pd.Series, numbers: pd.Index) -> pd.DatetimeIndex | None:
