@@ -188,7 +188,7 @@ def test_the_check_names_missing_tools_and_a_small_disk(slurm, monkeypatch):
 
 def torch_build(monkeypatch, cuda, kernels="sm_75 sm_90"):
     monkeypatch.setattr(torch.version, "cuda", cuda)
-    monkeypatch.setattr(torch._C, "_cuda_getArchFlags", lambda: kernels, raising=False)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", kernels.split)
 
 
 @pytest.mark.parametrize(

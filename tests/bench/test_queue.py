@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -169,12 +170,12 @@ def test_jobs_are_found_whatever_hides_them_and_strays_are_cancelled(slurm, monk
     assert slurm.calls("scancel") == ["8"]
 
 
-def on_slurm(*options, **expected):
+def on_slurm(*options, snakemake=SNAKEMAKE, **expected):
     """With a profile's path that is relative, as the README's is."""
     if not Path("slurm").exists():
         Path("slurm").symlink_to(WORKFLOW_ROOT / "slurm")
     quick = ["--cores=8", "--profile=slurm", "--slurm-init-seconds-before-status-checks=1", "--no-hooks"]
-    return call(*SNAKEMAKE, *quick, "--until=evaluate", *options, **expected)
+    return call(*snakemake, *quick, "--until=evaluate", *options, **expected)
 
 
 def test_the_check_tries_what_is_sent_and_a_full_queue_or_preemption_costs_no_attempt(slurm):
@@ -235,3 +236,11 @@ def test_an_error_while_submitting_ends_the_run(slurm):
     write_suite({"x": {}}, classification={"datasets": ["a"], "methods": ["x"]})
     options = ["--default-resources", "slurm_extra='--time=5'", "--config", "suite=suite.yaml", "check=false"]
     assert "not allowed in the 'slurm_extra'" in on_slurm(*options, ok=False)
+
+
+def test_an_error_in_the_polling_thread_ends_the_run_and_its_jobs(slurm):
+    write_suite({"x": {}}, classification={"datasets": ["a"], "methods": ["x"]})
+    faulty = "from timesurl.bench.slurm_queue import JobQueue; JobQueue._follow = lambda *_: 1 / 0\n"
+    snakemake = [sys.executable, "-c", f"{faulty}from snakemake.cli import main; main()", SNAKEMAKE[-1]]
+    assert "division by zero" in on_slurm("--config", "suite=suite.yaml", snakemake=snakemake, ok=False)
+    assert slurm.calls("scancel")[0].startswith("--name=timesurl_")

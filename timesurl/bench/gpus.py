@@ -26,8 +26,7 @@ def lacks_kernels(gpu: str) -> bool:
     """`gpu` is a name such as gpu:tesla_v100:4."""
     import torch
 
-    # `torch.cuda.get_arch_list` is empty on a machine without a GPU, as most login nodes are.
-    built = [int(number) for number in re.findall(r"sm_(\d+)", torch._C._cuda_getArchFlags() or "")]
+    built = [int(number) for number in re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))]
     return any(
         re.search(rf"{name}(?!\d)", gpu.lower()) and capability < min(built, default=0)
         for name, capability in OLD_GPUS.items()

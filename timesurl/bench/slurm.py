@@ -93,8 +93,8 @@ def ask(tool: str, *arguments: str, cluster: str = "", script: str = "") -> str:
             timeout=TIMEOUT_SECONDS,
             check=False,
         )
-    except FileNotFoundError:
-        raise SlurmError(f"`{tool}` cannot be found") from None
+    except OSError as error:  # it is missing, or the login node allows no further process just now
+        raise SlurmError(f"`{tool}` cannot be started: {error.strerror}") from None
     except subprocess.TimeoutExpired:
         raise SlurmError(f"`{tool}` gave no answer within {TIMEOUT_SECONDS} seconds") from None
     if done.returncode:
