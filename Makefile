@@ -24,4 +24,4 @@ lint: setup
 	$(BIN)/snakefmt --check Snakefile workflow
 
 revisions: setup
-	$(BIN)/python -m timesurl.bench.renew
+	$(BIN)/python -m timesurl.bench.renew $(ARGS)

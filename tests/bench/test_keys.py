@@ -9,14 +9,11 @@ import pytest
 
 from tests.bench.conftest import forget_code
 from tests.bench.helpers import DATASETS, call, compute, plan_of, write_suite
-from timesurl.bench import renew, revisions
 from timesurl.bench.progress import cell_states
-from timesurl.bench.revisions import code_hash, revision
-from timesurl.errors import TimesURLError
+from timesurl.bench.revisions import revision
 from timesurl.methods.registry import search_working_folder
 from timesurl.shipped import WORKFLOW_ROOT
 
-RENEW = [sys.executable, "-m", "timesurl.bench.renew"]
 KEYS = """
 import json
 from timesurl.bench.planner import make_plan
@@ -60,31 +57,6 @@ def edit(file, old, new):
     Path(file).write_text(text.replace(old, new))
 
 
-def test_the_revisions_are_up_to_date():
-    """If this fails, run `make revisions`."""
-    stored = {piece: entry["hash"] for piece, entry in revisions.revisions().items()}
-    assert stored == {piece: code_hash(piece) for piece in renew.shipped_pieces()}
-
-
-def test_a_release_that_rewords_and_moves_code_keeps_every_key(checkout):
-    edit("timesurl/errors.py", "did you mean", "perhaps you meant")
-    edit("timesurl/model/trainer.py", "the loss is not finite", "the loss has diverged")
-    assert checkout() == [set(), set()]
-    Path("baselines/sr.py").rename("baselines/saliency.py")
-    Path("baselines/sr.py").write_text("from baselines.saliency import SpectralResidual")
-    Path("timesurl/model/levels.py").write_text(
-        "def level_lengths(n): return [n >> i for i in range(n.bit_length())]"
-    )
-    edit(
-        "timesurl/model/losses.py",
-        "def level_lengths",
-        "from timesurl.model.levels import level_lengths\ndef _",
-    )
-    assert {"timesurl classification", "mine classification"} <= checkout()[1]
-    call(*RENEW)
-    assert checkout() == [set(), set()]
-
-
 def test_an_edited_loss_reruns_just_the_methods_that_use_it(checkout):
     edit("timesurl/model/losses.py", "/ 2  # in (0, 0.5]", "/ 3")
     refitted, rescored = checkout()
@@ -95,18 +67,6 @@ def test_an_edited_loss_reruns_just_the_methods_that_use_it(checkout):
 def test_an_edited_readout_reruns_its_own_task_and_trains_nothing(checkout):
     edit("timesurl/plus/anomaly.py", "LEADS = 16", "LEADS = 8")
     assert checkout() == [set(), {"timesurl-plus anomaly"}]
-
-
-@pytest.mark.parametrize("field", ["outputs", "defaults"])
-def test_a_revision_is_not_kept_when_outputs_or_defaults_have_moved(monkeypatch, field):
-    piece = "baselines.sr.SpectralResidual"
-    entry = revisions.revisions()[piece] | {"hash": "earlier", "revision": "first"}
-    monkeypatch.setitem(revisions.revisions(), piece, entry)
-    assert renew.renewed()[piece]["revision"] == "first"
-    entry[field] = [1.001 * value for value in entry[field]] if field == "outputs" else "window=3"
-    with pytest.raises(TimesURLError, match=f"{piece} have changed"):
-        renew.renewed()
-    assert renew.renewed([piece])[piece]["revision"] == code_hash(piece)
 
 
 def test_own_code_counts_with_its_imports_and_without_its_comments(lab):

@@ -25,7 +25,13 @@ HOOKS = {task.hook for task in TASKS.values()}
 
 @cache
 def revisions() -> dict[str, dict[str, Any]]:
-    return json.loads(REVISIONS_FILE.read_bytes())
+    return json.loads(REVISIONS_FILE.read_bytes())["pieces"]
+
+
+@cache
+def module_revisions() -> dict[str, dict[str, Any]]:
+    """Of the modules that pieces are made of, which other people's code may import."""
+    return json.loads(REVISIONS_FILE.read_bytes())["modules"]
 
 
 @cache
@@ -34,17 +40,28 @@ def revision(piece: str) -> str:
     if hook and not has_readout(piece):
         return ""
     if is_shipped(path):
-        entry = revisions().get(piece, {})
-        return entry["revision"] if entry.get("hash") == code_hash(piece) else code_hash(piece)
-    modules = _closure(piece)
+        return _entry(piece).get("revision") or code_hash(piece)
+    modules = closure(piece)
     texts = [ast.unparse(_tree(module, hook)) for module in modules if not is_shipped(module)]
     return _hash(texts + [name for module in modules if is_shipped(module) for name in _names(module, hook)])
 
 
 def other_spelling(piece: str) -> str:
     """Release 0.1 hashed some pieces differently under Python 3.12 and later. Its results still count."""
-    entry = revisions().get(piece, {})
-    return entry.get("also", revision(piece)) if entry.get("revision") == revision(piece) else revision(piece)
+    return _entry(piece).get("also") or revision(piece)
+
+
+def keyed_as(path: str) -> str:
+    """The path that a class had when its revision began, if it has been moved or renamed since."""
+    return _entry(path).get("keyed_as", "")
+
+
+@cache
+def _entry(piece: str) -> dict[str, Any]:
+    """Empty unless it is shipped, and its code is as listed. A moved class answers to its first path too."""
+    moved = {entry["keyed_as"]: entry for entry in revisions().values() if "keyed_as" in entry}
+    entry = revisions().get(piece) or moved.get(piece)
+    return entry if entry and entry["hash"] == code_hash(piece) else {}
 
 
 @cache
@@ -53,7 +70,7 @@ def has_readout(piece: str) -> bool:
     return any(
         _tree(module, hook) is not _tree(module, "")
         or (is_shipped(module) and not is_shipped(path) and has_readout(f"{module}:{hook}"))
-        for module in _closure(path)
+        for module in closure(path)
     )
 
 
@@ -61,18 +78,20 @@ def has_readout(piece: str) -> bool:
 def code_hash(piece: str) -> str:
     """Of shipped code. Comments, formatting, error messages and Python's version do not count."""
     hook = piece.partition(":")[2]
-    return _hash([_module_hash(_tree(module, hook)) for module in _closure(piece)])
+    return _hash([_module_hash(_tree(module, hook)) for module in closure(piece)])
 
 
 def _names(module: str, hook: str) -> Iterator[str]:
     """What a shipped module counts as for other people's code: its methods' revisions, if it has any."""
-    classes = [path for path in revisions() if ":" not in path and defining_module(path) == module]
-    for path in classes or [module]:
-        yield from (revision(path), revision(f"{path}:{hook}") if hook else "")
+    paths = [path for path in revisions() if ":" not in path and defining_module(path) == module] or [module]
+    entry = module_revisions().get(module, {})
+    readout = "".join(revision(f"{path}:{hook}") for path in paths) if hook else ""
+    for name in entry["revisions"] if entry.get("hash") == code_hash(module) else map(revision, paths):
+        yield from (name, readout)
 
 
 @cache
-def _closure(piece: str) -> list[str]:
+def closure(piece: str) -> list[str]:
     """The modules that a piece depends on. From other people's code, shipped modules are ends."""
     path, _, hook = piece.partition(":")
     found, waiting = set(), [defining_module(path)]
@@ -123,13 +142,13 @@ def _hooks(module: str) -> set[str]:
 
 @cache
 def _module_hash(code: ast.Module) -> str:
-    return _hash([_spelt(code)])
+    return _hash([spelt(code)])
 
 
-def _spelt(node: Any) -> str:
+def spelt(node: Any) -> str:
     """Unlike `ast.dump` and `ast.unparse`, the same in every version of Python."""
     if isinstance(node, list):
-        return f"[{','.join(map(_spelt, node))}]"
+        return f"[{','.join(map(spelt, node))}]"
     if not isinstance(node, ast.AST):
         return repr(node)
     fields = {name: value for name, value in ast.iter_fields(node) if value is not None and value != []}
@@ -137,7 +156,7 @@ def _spelt(node: Any) -> str:
         fields["exc"] = node.exc.func
     elif isinstance(node, ast.JoinedStr):
         fields["values"] = [part for part in node.values if getattr(part, "value", None) != ""]
-    return f"{type(node).__name__}({','.join(f'{name}={_spelt(value)}' for name, value in fields.items())})"
+    return f"{type(node).__name__}({','.join(f'{name}={spelt(value)}' for name, value in fields.items())})"
 
 
 def _hash(texts: list[str]) -> str:

@@ -37,6 +37,11 @@ def spec(module: str) -> ModuleSpec | None:
     return PathFinder.find_spec(name, list(folders)) if folders else None
 
 
+def source_file(module: str) -> str:
+    found = spec(module)
+    return (found.origin or "") if found else ""
+
+
 @cache
 def tree(module: str) -> ast.Module:
     """Without docstrings. Callers share it, and must not change it."""
