@@ -11,7 +11,7 @@ import yaml
 import timesurl.bench.runner
 import timesurl.tasks.classification  # noqa: F401  (each forked worker would import them anew)
 from tests.bench.conftest import forget_code
-from timesurl.bench.fingerprints import download
+from timesurl.bench.download import download
 from timesurl.bench.planner import make_plan
 from timesurl.bench.progress import cell_states
 from timesurl.bench.settings import Settings

@@ -32,7 +32,19 @@ SECTION = "classification: {datasets: [GunPoint], methods: [timesurl]}\n"
         ),
         (SECTION + "methods: {timesurl: {params: {random_state: 3}}}", "the run sets `random_state`"),
         (SECTION + "methods: {timsurl: {params: {n_steps: 3}}}", "did you mean 'timesurl'"),
-        (SECTION + "methods: {dtw: {class: toys.Toy}}", "a built-in method has this name"),
+        (SECTION.replace("}", ", sedes: [1]}"), "classification.sedes: .*did you mean 'seeds'"),
+        (SECTION.replace("}", ", horizon: [1]}"), r"'horizon' \(known: datasets, methods, only, pub"),
+        (
+            SECTION + "methods: {m: {class: toys.Toy, step: 1}}",
+            r"unknown key 'step' \(known: cap_hours, class",
+        ),
+        (SECTION + "methods: {m: {class: toys.Toy, cost: {param: 1}}}", r"'param' \(known: checkpoint_mb"),
+        (SECTION + "datasets: {d: {lable: y}}", "did you mean 'label'"),
+        (SECTION + "datasets: {UCR: {path: a_TEST.tsv}}", "stands for an archive"),
+        (
+            SECTION.replace("GunPoint", "UCR") + "datasets: {Beef: {train: a_TRAIN.tsv, test: a_TEST.tsv}}",
+            "datasets.Beef: the suite also runs the whole archive",
+        ),
         (SECTION.replace("timesurl", "m") + "methods: {m: {class: toys.Toi}}", "unknown class 'Toi'"),
         (SECTION.replace("timesurl", "m") + "methods: {m: {class: tois.Toy}}", "no module 'tois'"),
         (SECTION.replace("timesurl", "m") + "methods: {m: {like: m}}", "circle"),
@@ -86,7 +98,8 @@ def test_the_paper_suite_has_every_table_and_method(lab):
     assert counts["ablation", "timesurl-no-mixing"] == 3 * 30 and counts["transfer", "timesurl"] == 3 * 28
     assert counts["forecasting", "informer"] == 3 * 25 and counts["anomaly", "donut"] == 3 * 2
     elsewhere = {cell.method for suite in ("gap", "modern") for cell in make_plan(Settings(suite)).cells}
-    assert {method for _, method in counts} | elsewhere == set(built_in_methods()) - {"raw"}
+    unused = set(built_in_methods()) - {method for _, method in counts} - elsewhere
+    assert {built_in_methods()[method].role for method in unused} <= {"addition", "control"}
     runnable = [index for index, cell in enumerate(plan.cells) if plan.datasets[cell.data].name != "Yahoo"]
     assert sorted(i for job in plan.jobs.values() if job.stage == "evaluate" for i in job.cells) == runnable
     assert len(plan.jobs) < len(plan.cells) / 3

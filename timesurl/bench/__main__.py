@@ -11,7 +11,7 @@ from timesurl.errors import explained
 def main(stage: str, plan_file: str, name: str) -> None:
     plan = Plan.read(Path(plan_file))
     if stage == "download":
-        from timesurl.bench.fingerprints import download
+        from timesurl.bench.download import download
 
         download(plan, name)
     elif stage == "weights":

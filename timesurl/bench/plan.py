@@ -19,6 +19,12 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def within(project: Path, path: str | Path) -> str:
+    """Relative to the project, if it lies inside, and so moves with it."""
+    path = Path(path).absolute()
+    return str(path.relative_to(project) if path.is_relative_to(project) else path)
+
+
 @dataclass(frozen=True)
 class Data:
     name: str
@@ -27,10 +33,13 @@ class Data:
     spec: dict[str, Any]  # an own set's entry in the suite; the data folder for a built-in one
     unavailable: str = ""
 
-    @property
-    def id(self) -> str:
-        """Safe as a file name, whatever the set is called."""
-        return f"{'own' if self.group == 'own' else self.name}-{digest(self.name, self.kind, self.spec)[:12]}"
+    def id_in(self, project: Path) -> str:
+        """Safe as a file name, whatever the set is called, and the same wherever the project lies."""
+        paths = {key: within(project, self.spec[key]) for key in self.spec.keys() & {*FILE_KEYS, "folder"}}
+        return self.id_ending(digest(self.name, self.kind, self.spec | paths))
+
+    def id_ending(self, text: str) -> str:
+        return f"{'own' if self.group == 'own' else self.name}-{text[:12]}"
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,7 @@ class Cell:
     oracle: bool = False  # whether it stands for the candidate with the best test score instead
     weights: str = ""  # the name or folder of the pretrained weights that it loads
     unavailable: str = ""  # why it cannot be computed here
+    keyed_as: str = ""  # the path that its class had when its revision began, if that was another
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Cell":
@@ -82,7 +92,13 @@ class Cell:
     def identity(self, with_readout: bool) -> list[Any]:
         """All that defines the fitted method, but for code and data."""
         params = {k: v for k, v in self.params.items() if with_readout or k not in self.readout_params}
-        return [self.path, self._by_content(params), self.seed, self.definition.view, self.view]
+        return [
+            self.keyed_as or self.path,
+            self._by_content(params),
+            self.seed,
+            self.definition.view,
+            self.view,
+        ]
 
     def _by_content(self, value: Any) -> Any:
         if not self.files:
@@ -110,6 +126,16 @@ class Plan:
     slurm: dict[str, dict[str, str]] = field(default_factory=dict)  # their account and partition
     reused: dict[str, dict[str, Any]] = field(default_factory=dict)  # records from other runs, by key
     notes: list[str] = field(default_factory=list)  # what the user should hear before the run starts
+    data: str = ""  # the data folder, `within` the project
+    # For reused records: each class's constructor parameters, with its defaults as text where they are known.
+    defaults: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    # By data set, where they are newer than the store's, which a live run may be reading.
+    fingerprints: dict[str, str] | None = None
+
+    @property
+    def project(self) -> Path:
+        """The folder that holds the results folder."""
+        return Path(self.results).parent
 
     @property
     def folder(self) -> Path:

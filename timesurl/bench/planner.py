@@ -12,13 +12,15 @@ from typing import Any
 from timesurl.bench.bundles import bundle
 from timesurl.bench.check import Cluster
 from timesurl.bench.costs import capped_steps, estimate, shape_of
-from timesurl.bench.plan import FILE_KEYS, Cell, Data, Plan
-from timesurl.bench.reuse import reusable
-from timesurl.bench.revisions import other_spelling, revision
+from timesurl.bench.fingerprints import current_fingerprints
+from timesurl.bench.near_misses import near_misses
+from timesurl.bench.plan import FILE_KEYS, Cell, Data, Plan, within
+from timesurl.bench.reuse import read_sources, reusable
+from timesurl.bench.revisions import keyed_as, other_spelling, revision
 from timesurl.bench.schema import Cost, Method
 from timesurl.bench.selection import selected
 from timesurl.bench.settings import Settings, suite_file
-from timesurl.bench.signatures import check_class, defaults, parameters, readout_params
+from timesurl.bench.signatures import check_class, default_texts, defaults, parameters, readout_params
 from timesurl.bench.store import file_hash
 from timesurl.bench.suite import Methods, read_suite
 from timesurl.data.builtin.catalogue import CATALOGUE, archive, unavailable
@@ -50,30 +52,20 @@ def make_plan(
 class _Planner:
     def __init__(self, suite: Any, settings: Settings) -> None:
         self.suite, self.settings, self.methods = suite, settings, Methods(suite.methods)
+        self.project = settings.folder.parents[1]
         self.datasets: dict[str, Data] = {}
         self.costs: dict[str, Cost] = {}
         self.named_files = cache(_checked_files)
-        for name in suite.datasets.keys() & {*CATALOGUE, "UCR", "UEA"}:
-            raise InputError(f"datasets.{name}: a built-in data set has this name; give yours another")
+        if archives := sorted(suite.datasets.keys() & {"UCR", "UEA"}):
+            raise InputError(f"datasets.{archives[0]}: this name stands for an archive; give yours another")
         for name, method in suite.methods.items():
-            for dataset in method.dataset_params.keys() - {*CATALOGUE, *suite.datasets}:
-                message = unknown("data set", dataset, [*CATALOGUE, *suite.datasets])
+            if strangers := sorted(method.dataset_params.keys() - {*CATALOGUE, *suite.datasets}):
+                message = unknown("data set", strangers[0], [*CATALOGUE, *suite.datasets])
                 raise InputError(f"methods.{name}.dataset_params: {message}")
 
     def plan(self, cluster: Cluster, unfinished: Unfinished) -> Plan:
         sections = self.suite.sections()
         cells = [cell for task, section in sections.items() for cell in self._cells(TASKS[task], section)]
-        published = self.suite.classification.published if self.suite.classification else []
-        for name in set(published) - set(published_methods()):
-            raise InputError(unknown("published method", name, published_methods()))
-        names = dict.fromkeys(name for section in sections.values() for name in section.methods)
-        tuning = read_suite(suite_file("dev")).sections()["classification"].datasets
-        report = {
-            "overrides": {name: changed for name in names if (changed := self.methods.overrides(name))},
-            "options": {task: _options(TASKS[task], section) for task, section in sections.items()},
-            "published": published,
-            "tuning_sets": tuning,
-        }
         code = {
             piece: revision(piece) for piece in sorted({piece for cell in cells for piece in cell.pieces})
         }
@@ -85,15 +77,51 @@ class _Planner:
             cells=cells,
             jobs={},
             code=code,
-            report=report,
+            report=self._report(cells),
             suite=self.settings.suite_identity,
             former_code={piece: other for piece in code if (other := other_spelling(piece)) != code[piece]},
             limits=cluster.limits,
             slurm=cluster.slurm,
+            data=within(self.project, self.settings.data),
         )
-        plan = replace(plan, reused=reusable(plan, self.suite.reuse))
+        if idle := self.methods.idle_keys():
+            plan.notes.append(f"These keys have no effect in a suite: {', '.join(idle)}.")
+        if sources := read_sources(plan, self.suite.reuse):
+            classes = {path: default_texts(path) for path in {cell.path for cell in cells}}
+            plan = replace(plan, reused=reusable(plan, sources), defaults=classes)
         left = unfinished(plan, selected(cells, self.datasets, self.settings))
+        if sources:
+            needed = {key for index in left for key in (cells[index].data, cells[index].source)}
+            plan.notes.extend(
+                near_misses(plan, sources, left, current_fingerprints(plan, needed, store=False))
+            )
         return replace(plan, jobs=bundle(cells, left, self.datasets, self.costs, cluster.limits))
+
+    def _report(self, cells: list[Cell]) -> dict[str, Any]:
+        """The fields of `SuiteResults` that come from the suite file."""
+        sections = self.suite.sections()
+        published = self.suite.classification.published if self.suite.classification else []
+        if strangers := [name for name in published if name not in published_methods()]:
+            raise InputError(unknown("published method", strangers[0], published_methods()))
+        names = dict.fromkeys(name for section in sections.values() for name in section.methods)
+        tuning = read_suite(suite_file("dev")).sections()["classification"].datasets
+        own, caps, planned = {}, {}, {cell.method for cell in cells}
+        for name in names:
+            method = self.methods.definition(name)
+            for variant in (one for one in dict.fromkeys([name, *_grid(name, method)]) if one in planned):
+                if name in self.methods.own or variant != name:
+                    label = self.methods.own[name].label if name in self.methods.own else ""
+                    own[variant] = label and label + variant.removeprefix(name)
+                if method.cap_hours:
+                    caps[variant] = method.cap_hours
+        return {
+            "overrides": {name: changed for name in names if (changed := self.methods.overrides(name))},
+            "options": {task: _options(TASKS[task], section) for task, section in sections.items()},
+            "published": published,
+            "tuning_sets": [name for name in tuning if name not in self.suite.datasets],
+            "own_methods": own,
+            "cap_hours": caps,
+        }
 
     def _cells(self, task: Task, section: Any) -> Iterator[Cell]:
         if task.has_sources:
@@ -108,19 +136,19 @@ class _Planner:
             method = self.methods.definition(name, task.name)
             if method.path is None:
                 raise InputError(f"{task.name}.methods: {name} is not a method for this task")
-            _check_selection(name, method, task)
+            _check_selection(name, method, task, is_own=name in self.methods.own)
             lacking = missing_extra(method.extra) if method.extra else ""
             seeds = list(dict.fromkeys(section.seeds or self.suite.seeds))[: method.max_seeds]
             variants = _grid(name, method)
             self.costs |= dict.fromkeys([name, *variants], method.cost)
             gpu, path = self.settings.device != "cpu" and _uses_gpu(method), str(method.path)
             for source, target in pairs:
-                dataset = self.datasets[source].name
-                if name in limits and dataset not in limits[name]:
+                data = self.datasets[source]
+                if name in limits and data.name not in limits[name]:
                     continue
-                params = self.methods.params(name, dataset, task.name)
+                params = self.methods.params(name, data.name, task.name, is_own_data=data.group == "own")
                 for seed, options in product(
-                    [0] if method.deterministic else seeds, _cell_options(task, section, method, dataset)
+                    [0] if method.deterministic else seeds, _cell_options(task, section, method, data)
                 ):
                     cell = Cell(
                         task.name,
@@ -134,6 +162,7 @@ class _Planner:
                         gpu,
                         readout_params(path),
                         unavailable=lacking,
+                        keyed_as=keyed_as(path),
                     )
                     cells = [self._variant(cell, method, *variant) for variant in variants.items()]
                     chosen = replace(cell, candidates=cells, oracle=method.select == "test")
@@ -166,15 +195,23 @@ class _Planner:
         for method, names in limits.items():
             if method not in section.methods:
                 raise InputError(f"{task}.only: {method!r} is not among this section's methods")
-            for name in set(names) - set(_expanded(section.datasets)):
-                raise InputError(f"{task}.only.{method}: {name!r} is not among this section's data sets")
+            if others := sorted(set(names) - set(_expanded(section.datasets))):
+                raise InputError(f"{task}.only.{method}: {others[0]!r} is not among this section's data sets")
         return limits
 
     def _data(self, names: list[str], kind: str) -> list[str]:
         """The ids of the named sets and archives."""
-        found = [self._one(name, kind) for name in _expanded(names)]
-        self.datasets |= {data.id: data for data in found}
-        return list(dict.fromkeys(data.id for data in found))
+        archives = [name for name in names if name in ("UCR", "UEA")]
+        if taken := [name for name in _expanded(archives) if name in self.suite.datasets]:
+            raise InputError(
+                f"datasets.{taken[0]}: the suite also runs the whole archive that has a set of this name; "
+                "give yours another"
+            )
+        found = {
+            data.id_in(self.project): data for data in (self._one(one, kind) for one in _expanded(names))
+        }
+        self.datasets |= found
+        return list(found)
 
     def _one(self, name: str, kind: str) -> Data:
         if name in self.suite.datasets:
@@ -200,13 +237,13 @@ def _expanded(names: list[str]) -> list[str]:
     return [one for name in names for one in archives.get(name, [name])]
 
 
-def _check_selection(name: str, method: Method, task: Task) -> None:
+def _check_selection(name: str, method: Method, task: Task, is_own: bool) -> None:
     if method.select and not (method.grid and "validation" in task.options):
         lack = f"{task.name} has no validation" if method.grid else "it has no `grid` to select from"
         raise InputError(f"methods.{name} has `select`, but {lack}")
     # The report knows an oracle by its built-in name, and would rank any other.
     oracles = [one for one, entry in method_definitions().items() if entry.get("role") == "oracle"]
-    if method.select == "test" and name not in oracles:
+    if method.select == "test" and (is_own or name not in oracles):
         raise InputError(
             f"methods.{name}: only {' and '.join(oracles)} may select by test score; use `select: validation`"
         )
@@ -233,11 +270,11 @@ def _options(task: Task, section: Any) -> dict[str, Any]:
     }
 
 
-def _cell_options(task: Task, section: Any, method: Method, dataset: str) -> list[dict[str, Any]]:
+def _cell_options(task: Task, section: Any, method: Method, data: Data) -> list[dict[str, Any]]:
     """The options of each cell that a method has on one data set, for one seed."""
     if "horizons" not in task.options:
         return [_options(task, section)]
-    entry = CATALOGUE.get(dataset)
+    entry = None if data.group == "own" else CATALOGUE[data.name]
     horizons = sorted(set(section.horizons or (entry.horizons if entry else _DEFAULT_HORIZONS)))
     parts = [[horizon] for horizon in horizons] if method.per_horizon else [horizons]
     return [_options(task, section) | {"horizons": part} for part in parts]
@@ -253,8 +290,8 @@ def _checked_files(path: str, params_json: str, weights: str) -> dict[str, str]:
     """Check a method's parameters, and return the hash of each file, or folder of weights, that they name."""
     params = json.loads(params_json)
     check_class(path, params)
-    for name in {"random_state", "device"} & set(params):
-        raise InputError(f"{path}: the run sets `{name}`, from `seeds` and `device`; remove it")
+    if reserved := sorted({"random_state", "device"} & set(params)):
+        raise InputError(f"{path}: the run sets `{reserved[0]}`, from `seeds` and `device`; remove it")
     files = {}
     for text in _texts(params):
         with suppress(OSError, RuntimeError):  # most texts are no file's name, and some could not be one

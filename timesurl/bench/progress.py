@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from timesurl.bench.fingerprints import known_fingerprints
 from timesurl.bench.plan import Cell, Plan, digest
+from timesurl.bench.reuse import as_record_of
 from timesurl.bench.store import Record, Store
 from timesurl.results import Status
 
@@ -30,7 +31,7 @@ class CellState:
 def finished(plan: Plan, store: Store, keys: list[str]) -> tuple[str, Record] | None:
     """A cell's key and record. One that was computed here comes before one from another run."""
     return store.records.first(keys) or next(
-        ((key, plan.reused[key]) for key in keys if key in plan.reused), None
+        ((key, plan.reused[key]) for key in keys if key in plan.reused and not store.declined.get(key)), None
     )
 
 
@@ -40,15 +41,16 @@ def cell_states(plan: Plan, fingerprints: dict[str, str] | None = None) -> list[
     for cell in plan.cells:
         data, key = plan.datasets[cell.data], ""
         record: Record | None
-        if data.unavailable:
-            record = {"status": "unavailable", "reason": data.unavailable}
-        elif cell.data in fingerprints and cell.source in fingerprints:
+        if cell.data in fingerprints and cell.source in fingerprints:
             keys = plan.record_keys(cell, fingerprints)
             key, record = finished(plan, store, keys) or (keys[0], store.attempts.get(keys[0]))
+            if record and record is plan.reused.get(key):
+                record = as_record_of(cell, record, plan)
         else:
             record = {"status": "pending", "reason": "Its data set has not been downloaded and read."}
-        if cell.unavailable and (record or {}).get("status") not in ("done", "unsupported"):
-            record = {"status": "unavailable", "reason": cell.unavailable}
+        lacking = data.unavailable or cell.unavailable
+        if lacking and (record or {}).get("status") not in ("done", "unsupported"):
+            record = {"status": "unavailable", "reason": lacking}
         record = record or {"status": "pending", "reason": "It has not run yet."}
         source = plan.datasets[cell.source].name if cell.definition.has_sources else ""
         states.append(CellState(cell, data.name, source, record["status"], key, record))

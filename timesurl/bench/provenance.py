@@ -1,5 +1,6 @@
 """What a record says of how it was computed: time, memory, hardware and the libraries' versions."""
 
+import inspect
 import platform
 import re
 import resource
@@ -12,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from timesurl.bench.signatures import as_text
 from timesurl.bench.store import Record
 
 # The module that is imported -> the distribution. A record names those that its process has loaded.
@@ -31,7 +33,8 @@ def measured() -> Iterator[Record]:
     usage.update(cpu_seconds=round(time.process_time() - cpu_start, 3))
 
 
-def ran_on(method: Any) -> Record:
+def ran_on(method: Any, params: dict[str, Any], **offered: Any) -> Record:
+    """`params` and `offered` are what the method was created with."""
     device, hardware = str(getattr(method, "device", "cpu")), sys.modules.get("timesurl.model.hardware")
     if (
         hardware
@@ -40,17 +43,30 @@ def ran_on(method: Any) -> Record:
     ):
         # A forecaster is fitted as a copy, so ask what its setting means on this machine.
         hardware.training_dtype(method, hardware.resolve_device(device))
-    params = method.get_params(deep=False) if hasattr(method, "get_params") else {}
-    plain = {name: value for name, value in params.items() if isinstance(value, str | int | float | None)}
+    accepted = inspect.signature(type(method)).parameters
+    taken = {name: value for name, value in offered.items() if name in accepted}
+    declared = method.get_params(deep=False) if hasattr(method, "get_params") else {}
+    everything = _defaults(type(method)) | declared | taken | params
     on_gpu = device.startswith("cuda") and "torch" in sys.modules and sys.modules["torch"].cuda.is_available()
     versions = {name: _version(name) for module, name in _LIBRARIES.items() if module in sys.modules}
     return {
         "device": device,
         "precision": str(getattr(method, "precision_", "native")),
-        "all_params": {name: str(value) for name, value in plain.items()},
+        "all_params": {name: as_text(value) for name, value in everything.items()},
         "versions": {"Python": platform.python_version(), **versions},
         "hardware": sys.modules["torch"].cuda.get_device_name(device) if on_gpu else _processor(),
     }
+
+
+def _defaults(cls: type) -> dict[str, Any]:
+    """The constructor's, and its parents' for as long as it takes `**params`."""
+    found: dict[str, Any] = {}
+    for constructor in (vars(one)["__init__"] for one in cls.__mro__[:-1] if "__init__" in vars(one)):
+        parameters = list(inspect.signature(constructor).parameters.values())
+        found = {one.name: one.default for one in parameters if one.default is not one.empty} | found
+        if parameters[-1].kind is not inspect.Parameter.VAR_KEYWORD:
+            break
+    return found
 
 
 _version = cache(version)

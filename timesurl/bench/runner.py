@@ -97,9 +97,16 @@ class Runner:
         seed_globals(cell.seed)
         with measured() as usage, resumable(self.store.snapshot(key), self.snapshot_seconds):
             outcome = protocol.evaluate(method, data, cell.seed, **cell.options)
+        if problem := cell.definition.impossible_score(outcome.metrics):
+            raise TimesURLError(f"its {problem}")
         result = {"status": "done", "reason": outcome.unsupported, "pretraining": pretraining}
         result |= {"predictions": outcome.predictions} if outcome.predictions else {}
-        return result | {"metrics": outcome.metrics, "example": outcome.example} | usage | ran_on(method)
+        return (
+            result
+            | {"metrics": outcome.metrics, "example": outcome.example}
+            | usage
+            | self._ran_on(method, cell)
+        )
 
     def _check_unchanged(self, cell: Cell) -> None:
         changed = [f"the code of {one}" for one in cell.pieces if revision(one) != self.plan.code[one]]
@@ -109,6 +116,9 @@ class Runner:
 
     def _device(self, cell: Cell) -> str:
         return self.plan.device if cell.gpu else "cpu"
+
+    def _ran_on(self, method: Any, cell: Cell) -> Record:
+        return ran_on(method, cell.params, random_state=cell.seed, device=self._device(cell))
 
     def _encoder(self, fresh: Any, cell: Cell) -> tuple[str, Any]:
         """The checkpoint's key, and the pretrained encoder with this cell's read-out settings."""
@@ -144,7 +154,7 @@ class Runner:
                 name: [float(f"{value:.5g}") for value in curve]
                 for name, curve in getattr(method, "curves_", {}).items()
             }
-            record = self._describe(cell) | usage | ran_on(method) | {"curves": curves}
+            record = self._describe(cell) | usage | self._ran_on(method, cell) | {"curves": curves}
             record |= {
                 "dataset": self.plan.datasets[cell.source].name,
                 "data_fingerprint": self.fingerprints[cell.source],

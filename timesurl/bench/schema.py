@@ -47,7 +47,7 @@ class Method(Strict):
     path: str | None = Field(None, alias="class")
     task_classes: dict[str, str] = {}  # in place of `class`, by task; "classification" serves all its kin
     like: str | None = None  # another method, whose definition this one starts from
-    label: str = ""  # its name in the papers
+    label: str = ""  # its name in the tables
     role: Role = "own"
     published_as: str = ""  # its column among the published figures, if that is not its label
     removes: str = ""  # the part that an ablation lacks

@@ -23,8 +23,8 @@ def selected(cells: list[Cell], datasets: dict[str, Data], settings: Settings) -
     positions = list(range(len(cells)))
     for wanted, what, names in (choice for choice in choices if choice[0]):
         known = set().union(*map(names, cells))
-        for name in sorted(set(wanted) - known):
-            raise InputError(f"the selection has an {unknown(what, name, known)}")
+        if strangers := sorted(set(wanted) - known):
+            raise InputError(f"the selection has an {unknown(what, strangers[0], known)}")
         positions = [index for index in positions if names(cells[index]) & set(wanted)]
     if not positions:
         raise InputError("none of its cells is in all of the selected tables, data sets, methods and seeds")

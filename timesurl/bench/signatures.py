@@ -11,6 +11,7 @@ from timesurl.bench.source import defining_module, imports, is_editable, spec, t
 from timesurl.errors import InputError, unknown
 from timesurl.methods.registry import is_shipped
 
+LONGEST_TEXT = 500
 # An annotation's name -> the values from a suite file that suit it, and how to ask for one.
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "bool": ((bool,), "true or false"),
@@ -55,12 +56,12 @@ def check_class(path: str, params: dict[str, Any]) -> None:
 def parameters(path: str) -> dict[str, Parameter] | None:
     """The constructor's. None where the source does not show them all."""
     own: dict[str, Parameter] = {}
-    for member in (member for cls in _lineage(path) for member in cls.body):
+    for module, member in ((module, member) for module, cls in _lineage(path) for member in cls.body):
         if isinstance(member, ast.FunctionDef) and member.name == "__init__":
             args = member.args
             defaults = [*[None] * (len(args.args) - len(args.defaults)), *args.defaults, *args.kw_defaults]
             pairs = list(zip(args.args + args.kwonlyargs, defaults, strict=False))[1:]
-            found = {arg.arg: Parameter(arg.annotation, _literal(default)) for arg, default in pairs}
+            found = {arg.arg: Parameter(arg.annotation, _value(module, default)) for arg, default in pairs}
             found |= own
             if not args.kwarg:
                 return found
@@ -78,10 +79,21 @@ def defaults(path: str) -> dict[str, Any]:
     return {name: one.default for name, one in (parameters(path) or {}).items() if one.default is not ...}
 
 
+def default_texts(path: str) -> dict[str, str | None]:
+    """The constructor's parameters, with None for a default that the source does not show."""
+    known = parameters(path) or {}
+    return {name: None if one.default is ... else as_text(one.default) for name, one in known.items()}
+
+
+def as_text(value: Any) -> str:
+    """A parameter's value in a record. An object's address would differ from run to run."""
+    return re.sub(r" at 0x[0-9a-f]+", "", str(value))[:LONGEST_TEXT]
+
+
 @cache
 def readout_params(path: str) -> list[str]:
     """The parameters that the class says only its read-outs use."""
-    for member in (member for cls in _lineage(path) for member in cls.body):
+    for member in (member for _, cls in _lineage(path) for member in cls.body):
         if isinstance(member, ast.Assign | ast.AnnAssign):
             target = member.target if isinstance(member, ast.AnnAssign) else member.targets[0]
             if ast.unparse(target) == "readout_params":
@@ -90,18 +102,30 @@ def readout_params(path: str) -> list[str]:
 
 
 @cache
-def _lineage(path: str) -> list[ast.ClassDef]:
-    """The class and those it inherits from. With several bases, or generated members, it stops short."""
+def _lineage(path: str) -> list[tuple[str, ast.ClassDef]]:
+    """The class and its ancestors, with their modules. Several bases, or generated members, cut it short."""
     module = defining_module(path)
     classes = {node.name: node for node in tree(module).body if isinstance(node, ast.ClassDef)}
     if (cls := classes.get(path.rpartition(".")[2])) is None:
         return []
     if len(cls.bases) != 1 or cls.decorator_list:
-        return [cls]
+        return [(module, cls)]
     head, dot, rest = (base := ast.unparse(cls.bases[0])).partition(".")
     imported = dict(imports(module, tree(module)))
     parent = imported[head] + dot + rest if head in imported else f"{module}.{base}"
-    return [cls, *(_lineage(parent) if parent != path else [])]
+    return [(module, cls), *(_lineage(parent) if parent != path else [])]
+
+
+def _value(module: str, node: ast.expr | None) -> Any:
+    """Of a literal, or of a constant that the module sets once, or imports."""
+    if not isinstance(node, ast.Name):
+        return _literal(node)
+    assignments = [one for one in tree(module).body if isinstance(one, ast.Assign)]
+    values = [one.value for one in assignments if ast.unparse(one.targets[0]) == node.id]
+    origin, _, name = dict(imports(module, tree(module))).get(node.id, "").rpartition(".")
+    if not values and is_shipped(origin):
+        return _value(origin, ast.Name(name))
+    return _literal(values[0]) if len(values) == 1 else ...
 
 
 def _literal(node: ast.expr | None) -> Any:

@@ -59,6 +59,7 @@ class Store:
         self.pretrainings = Shelf(self.root / "pretrainings")
         self.fingerprints = Shelf(self.root / "fingerprints")
         self.forgotten = Shelf(self.root / "forgotten")  # records that `timesurl forget` has set aside
+        self.declined = Shelf(self.root / "declined")  # the keys of other runs' results that it has set aside
 
     def checkpoint(self, key: str) -> Path:
         return self.root / "checkpoints" / f"{key}.safetensors"

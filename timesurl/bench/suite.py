@@ -2,19 +2,21 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from timesurl.bench.plan import FILE_KEYS
-from timesurl.bench.schema import Cost, Method, Strict, Suite
+from timesurl.bench.schema import Cost, Method, Suite
 from timesurl.bench.settings import suite_file
 from timesurl.bench.signatures import defaults
 from timesurl.errors import InputError, unknown
 from timesurl.methods.registry import class_params, class_path
 from timesurl.shipped import method_definitions
 from timesurl.tasks.table import TASKS
+
+_BUILT_IN_KEYS = ("role", "published_as", "removes")
 
 
 class _Loader(yaml.SafeLoader):
@@ -50,30 +52,39 @@ def built_in_methods() -> dict[str, Method]:
 
 
 class Methods:
-    """The built-in methods, with a suite's additions and changes."""
+    """The built-in methods, with a suite's additions and changes.
 
-    def __init__(self, own: dict[str, Method]) -> None:
-        self.built_in, self.own = built_in_methods(), own
-        for name in self.built_in.keys() & own.keys():
-            if own[name].path or own[name].like:
-                raise InputError(f"methods.{name}: a built-in method has this name; give yours another")
-        for name in own.keys() - self.built_in.keys():
-            if not (own[name].path or own[name].like):
-                raise InputError(
-                    f"methods.{name} needs a `class`, or: {unknown('method', name, self.built_in)}"
-                )
-        for name, method in own.items():
-            for task in method.task_params.keys() - TASKS.keys():
-                raise InputError(f"methods.{name}.task_params: {unknown('task', task, TASKS)}")
+    An entry with a class, or with `like`, is the suite's own method. If a built-in one has its name, that is
+    hidden, and gives it nothing. Any other entry changes a built-in method.
+    """
+
+    def __init__(self, entries: dict[str, Method]) -> None:
+        self.built_in = built_in_methods()
+        self.own = {name: one for name, one in entries.items() if one.path or one.task_classes or one.like}
+        self.changes = {name: one for name, one in entries.items() if name not in self.own}
+        if strangers := [name for name in self.changes if name not in self.built_in]:
+            name = strangers[0]
+            raise InputError(f"methods.{name} needs a `class`, or: {unknown('method', name, self.built_in)}")
+        for name, method in entries.items():
+            if tasks := sorted(method.task_params.keys() - TASKS.keys()):
+                raise InputError(f"methods.{name}.task_params: {unknown('task', tasks[0], TASKS)}")
 
     def layers(self, name: str, visited: tuple[str, ...] = ()) -> list[Method]:
         """The definitions that make up a method. Later ones win."""
-        layers = [table[name] for table in (self.built_in, self.own) if name in table]
-        if not layers:
-            raise InputError(unknown("method", name, self.built_in | self.own))
+        if name not in self.own:
+            return self._built_in_layers(name)
         if name in visited:
             raise InputError(f"methods.{name}: `like` goes round in a circle")
-        return (self.layers(layers[0].like, (*visited, name)) if layers[0].like else []) + layers
+        method = self.own[name]
+        if method.like == name and name in self.built_in:
+            return [*self._built_in_layers(name), method]
+        return [*(self.layers(method.like, (*visited, name)) if method.like else []), method]
+
+    def _built_in_layers(self, name: str) -> list[Method]:
+        if name not in self.built_in:
+            raise InputError(unknown("method", name, self.built_in | self.own))
+        layers = [table[name] for table in (self.built_in, self.changes) if name in table]
+        return (self._built_in_layers(layers[0].like) if layers[0].like else []) + layers
 
     def definition(self, name: str, task: str = "classification") -> Method:
         layers = self.layers(name)
@@ -87,16 +98,33 @@ class Methods:
         given["cost"] = Cost.model_construct(**cost)
         return Method.model_construct(**given)
 
-    def params(self, name: str, dataset: str = "", task: str = "classification") -> dict[str, Any]:
-        return class_params(_written(self.layers(name)), task, dataset)
+    def params(
+        self, name: str, dataset: str = "", task: str = "classification", is_own_data: bool = False
+    ) -> dict[str, Any]:
+        """The built-in settings for a data set do not apply to a user's own set of that name."""
+        layers = self.layers(name)
+        written = _written(layers)
+        for layer, entry in zip(layers, written, strict=True):
+            if is_own_data and any(layer is one for one in self.built_in.values()):
+                entry.pop("dataset_params", None)
+        return class_params(written, task, dataset)
 
     def overrides(self, name: str) -> dict[str, Any]:
         """What the suite changed of a built-in method."""
         changed: dict[str, Any] = {}
-        for layer in self.layers(name) if name in self.built_in else ():
-            if any(layer is own for own in self.own.values()):
+        for layer in self.layers(name) if name not in self.own else ():
+            if any(layer is change for change in self.changes.values()):
                 changed |= layer.params | layer.long_series_params | layer.task_params | layer.dataset_params
         return changed
+
+    def idle_keys(self) -> list[str]:
+        """Those that the suite sets, but that only `workflow/methods.yaml` can."""
+        return [
+            f"methods.{name}.{key}"
+            for name, entry in (self.own | self.changes).items()
+            for key in (*_BUILT_IN_KEYS, *([] if name in self.own else ["label"]))
+            if key in entry.model_fields_set
+        ]
 
 
 def _written(layers: list[Method]) -> list[dict[str, Any]]:
@@ -130,9 +158,17 @@ def _extended(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
         ]
     if not isinstance(content.get("extends"), str):
         return content
-    return _merged(
-        _extended(suite_file(content["extends"], path.parent), (*visited, path.resolve())), content
-    )
+    base = _extended(suite_file(content["extends"], path.parent), (*visited, path.resolve()))
+    if isinstance(base.get("methods"), dict) and isinstance(content.get("methods"), dict):
+        # What the base changes of a built-in method is not meant for an own one that takes its name.
+        for name in base["methods"].keys() & content["methods"].keys() & method_definitions().keys():
+            if _defines(content["methods"][name]) and not _defines(base["methods"][name]):
+                del base["methods"][name]
+    return _merged(base, content)
+
+
+def _defines(entry: Any) -> bool:
+    return isinstance(entry, dict) and any(entry.get(key) for key in ("class", "task_classes", "like"))
 
 
 def _merged(base: Any, changes: Any) -> Any:
@@ -145,10 +181,15 @@ def _merged(base: Any, changes: Any) -> Any:
 def _explain(error: Any) -> str:
     place = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        return f"{place}: {unknown('key', str(error['loc'][-1]), _keys(Strict) - {str(error['loc'][-1])})}"
+        return f"{place}: {unknown('key', str(error['loc'][-1]), _keys_at(error['loc'][:-1]))}"
     return f"{place}: {error['msg']}"
 
 
-def _keys(model: type[BaseModel]) -> set[str]:
-    own = {field.alias or name for name, field in model.model_fields.items()}
-    return own.union(*map(_keys, model.__subclasses__()))
+def _keys_at(place: tuple[Any, ...]) -> set[str]:
+    """The keys that the mapping at this place in a suite may have."""
+    kind: Any = Suite
+    for key in place:
+        kind = get_args(kind)[1] if get_origin(kind) is dict else kind.model_fields[key].annotation
+        if type(None) in get_args(kind):  # a section that may be left out
+            kind = get_args(kind)[0]
+    return {field.alias or name for name, field in kind.model_fields.items()} - set(_BUILT_IN_KEYS)

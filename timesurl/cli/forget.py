@@ -24,4 +24,7 @@ def forget(
         raise InputError("choose the cells with --task, --dataset, --method or --seed")
     chosen = {"task": task, "dataset": dataset, "method": method, "seed": seed}
     count = forget(read_plan(suite, results), **{name: values for name, values in chosen.items() if values})
-    typer.echo(f"Set {count:,} results aside. The next run computes them again.")
+    if count:
+        typer.echo(f"Set {count:,} results aside. The next run computes them again.")
+    else:
+        typer.echo("None of the chosen cells has a result, so nothing was set aside.")

@@ -19,6 +19,7 @@ from timesurl.report import (
 from timesurl.report.comparisons import WHOLE
 from timesurl.report.drawing import Section
 from timesurl.report.latex import to_latex
+from timesurl.report.methods import as_shown
 from timesurl.report.scores import GROUPS, Scores, by_task
 from timesurl.report.summary import headline
 from timesurl.report.table import csv_text, to_csv, to_markdown
@@ -73,9 +74,10 @@ def _is_built(name: str) -> bool:
 
 
 def _outputs(results: SuiteResults) -> dict[str, bytes]:
+    outputs = {"metrics.csv": _metrics(results).encode()}  # with the suite's names, and the rest with labels
+    results = as_shown(results)
     tasks = by_task(results)
     sections = {name: section(scores) for name, scores in tasks.items()}
-    outputs = {"metrics.csv": _metrics(results).encode()}
     for table in (table for found in sections.values() for table in found.tables):
         for suffix, write in {"csv": to_csv, "md": to_markdown, "tex": to_latex}.items():
             outputs[f"tables/{table.name}.{suffix}"] = write(table).encode()

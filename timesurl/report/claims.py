@@ -97,7 +97,7 @@ def _scope(claim: Claim, scores: Scores) -> list[Unit]:
         (dataset, setting)
         for dataset, setting in published.figures(claim.task)[display(TIMESURL), scores.metric.name]
         if (setting == claim.key != dataset if scores.task.has_sources else dataset.startswith(claim.key))
-        and scores.results.groups.get(dataset) != "own"
+        and "own" not in map(scores.results.groups.get, (dataset, setting))
     ]
     excerpt, _ = published.EXCERPTS.get(claim.key, ("", ""))
     if scores.group(excerpt) != "own" and not scores.shared([TIMESURL], units):

@@ -37,7 +37,8 @@ def parts(scores: Scores) -> dict[str, list[Unit]]:
     if task.kind == "anomaly":
         return {dataset: scores.units([dataset]) for dataset in scores.datasets}
     if task.kind == "long":
-        extra = [d for d in scores.datasets if d in published.APPENDIX_SETS.get(task.name, ())]
+        appendix = published.APPENDIX_SETS.get(task.name, ())
+        extra = [d for d in scores.datasets if d in appendix and scores.group(d) != "own"]
         sides = [d for d in scores.datasets if d not in extra], extra
         return {_joined(side): scores.units(side) for side in sides if side}
     groups = {group: [unit for unit in units if scores.group(unit[0]) == group] for group in GROUPS}

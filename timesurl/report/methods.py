@@ -1,11 +1,15 @@
 """What the built-in methods' definitions tell the report: a role, a name, and a place in the tables."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from timesurl import published
+from timesurl.results import SuiteResults
 from timesurl.shipped import method_definitions
 
 PUBLISHED_MARK = " (published)"
+OWN_MARK = " (own)"
 TIMESURL = "timesurl"
 # The heading over each role's columns, in the tables' order.
 BANDS = {
@@ -29,7 +33,30 @@ def role(method: str) -> str:
 def display(method: str) -> str:
     """Its name in the paper. A user's method keeps its own, with a mark if a built-in one has that too."""
     taken = any(entry.get("label") == method for entry in method_definitions().values())
-    return _entry(method, "label") or (f"{method} (own)" if taken else method)
+    return _entry(method, "label") or (method + OWN_MARK if taken else method)
+
+
+def shown_names(results: SuiteResults) -> dict[str, str]:
+    """What the report calls each of the suite's own methods: its label, or else its name.
+
+    The rest of the report tells a method's role and figures by its name. So a mark is added to one that a
+    built-in method or a published column has, and the suite's name to a label that two methods share.
+    """
+    wanted = {name: label or name for name, label in results.own_methods.items()}
+    counts, shown = Counter(wanted.values()), {}
+    for name, text in wanted.items():
+        if counts[text] > 1 and text != name:
+            text = f"{text} ({name})"
+        shown[name] = text + OWN_MARK if text in method_definitions() or role(text) != "own" else text
+    return shown
+
+
+def as_shown(results: SuiteResults) -> SuiteResults:
+    names = shown_names(results)
+    cells = [
+        replace(cell, method=names[cell.method]) if cell.method in names else cell for cell in results.cells
+    ]
+    return replace(results, cells=cells, own_methods={})
 
 
 def built_in(label: str) -> str:

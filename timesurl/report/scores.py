@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from timesurl import published
-from timesurl.report.methods import PUBLISHED_MARK, in_table_order, published_name, role
+from timesurl.report.methods import PUBLISHED_MARK, as_shown, in_table_order, published_name, role
 from timesurl.report.table import Entry, Number
 from timesurl.results import SuiteResults
 from timesurl.tasks.metrics import Metric
@@ -78,7 +78,7 @@ class Scores:
         # Every published column can be read like a method's scores, whether or not the tables show it.
         for (name, metric), column in published.figures(task.name).items() if self.as_published else ():
             self._values[name + PUBLISHED_MARK, metric] = {
-                unit: {0: value} for unit, value in column.items() if self.group(unit[0]) != "own"
+                unit: {0: value} for unit, value in column.items() if self.is_built_in(unit)
             }
         self._means = {
             key: {unit: fmean(runs.values()) for unit, runs in units.items()}
@@ -87,6 +87,10 @@ class Scores:
 
     def group(self, dataset: str) -> str:
         return self.results.groups.get(dataset, "own")
+
+    def is_built_in(self, unit: Unit) -> bool:
+        """Its data set, and any source of transfer. A user's own may have a built-in one's name."""
+        return self.group(unit[0]) != "own" and self.results.groups.get(unit[1]) != "own"
 
     def units(self, datasets: Iterable[str]) -> list[Unit]:
         """The data sets' units. One without any score yet still has one, so that it keeps its row."""
@@ -164,8 +168,8 @@ def datasets_of(units: Iterable[Unit]) -> list[str]:
 
 
 def by_task(results: SuiteResults) -> dict[str, Scores]:
-    planned = {cell.task for cell in results.cells}
-    return {name: Scores(results, task) for name, task in TASKS.items() if name in planned}
+    planned, shown = {cell.task for cell in results.cells}, as_shown(results)
+    return {name: Scores(shown, task) for name, task in TASKS.items() if name in planned}
 
 
 def _setting_order(setting: str) -> tuple[float, str]:

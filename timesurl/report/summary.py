@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from timesurl.report import claims
 from timesurl.report.comparisons import Comparison, by_part, comparisons, parts, ranks, whole
-from timesurl.report.methods import TIMESURL, display, role
+from timesurl.report.methods import TIMESURL, display, role, shown_names
 from timesurl.report.scores import Scores, by_task
 from timesurl.report.standings import standings
 from timesurl.results import SuiteResults
@@ -17,7 +17,7 @@ class Summary:
     """One method on one task. Two summaries are comparable if they have the same `data`."""
 
     task: str
-    method: str
+    method: str  # its name in the suite
     data: str  # what the figures cover, such as "64 of 128 UCR data sets"
     datasets: int
     means: dict[str, float]  # by the metric's name
@@ -29,14 +29,14 @@ class Summary:
 
 def summaries(results: SuiteResults) -> list[Summary]:
     """One for each task and each method that has scores on data sets that it shares with the others."""
-    found = []
+    found, names = [], {shown: name for name, shown in shown_names(results).items()}
     for scores in by_task(results).values():
         each = {
             key: _by_method(scores, comparisons(scores, key, units)) for key, units in parts(scores).items()
         }
         for method, summary in _by_method(scores, comparisons(scores, *whole(scores))).items():
             own = {key: part[method] for key, part in each.items() if method in part and len(each) > 1}
-            found.append(replace(summary, parts=own))
+            found.append(replace(summary, method=names.get(method, method), parts=own))
     return found
 
 

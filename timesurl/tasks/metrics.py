@@ -1,6 +1,9 @@
-"""Every metric, with its name in the tables and its direction. The protocols compute them."""
+"""Every metric, with its name in the tables, its direction and its range. The protocols compute them."""
 
+import math
 from dataclasses import dataclass
+
+_ROUNDING = 1e-6  # by which a computed score may overstep its range
 
 
 @dataclass(frozen=True)
@@ -9,6 +12,13 @@ class Metric:
     label: str  # in tables and figures
     higher_is_better: bool
     digits: int = 3
+    lowest: float = 0.0
+    highest: float = 1.0
+
+    def admits(self, value: object) -> bool:
+        if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+            return False
+        return self.lowest - _ROUNDING <= value <= self.highest + _ROUNDING
 
     @property
     def sign(self) -> int:
@@ -18,8 +28,8 @@ class Metric:
 
 ACCURACY = Metric("accuracy", "Accuracy", higher_is_better=True)
 ERRORS = (
-    Metric("mse", "MSE", higher_is_better=False, digits=4),
-    Metric("mae", "MAE", higher_is_better=False, digits=4),
+    Metric("mse", "MSE", higher_is_better=False, digits=4, highest=math.inf),
+    Metric("mae", "MAE", higher_is_better=False, digits=4, highest=math.inf),
 )
 ALARMS = (
     Metric("f1_adjusted", "Adjusted F1", higher_is_better=True),

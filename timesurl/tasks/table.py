@@ -47,6 +47,15 @@ class Task:
         """The method by which an encoder offers its own read-out in place of the protocol's probe."""
         return f"{self.protocol}_readout"
 
+    def impossible_score(self, scores: dict[str, dict[str, Any]]) -> str:
+        """Describes the first of these scores, by setting and metric, that is outside its metric's range."""
+        for values in scores.values():
+            for metric in self.metrics:
+                if metric.name in values and not metric.admits(values[metric.name]):
+                    limits = f"{metric.lowest:g} to {metric.highest:g}"
+                    return f"{metric.name} is {values[metric.name]!r}, outside its range of {limits}"
+        return ""
+
 
 _CLASSIFICATION = Task(
     "classification",
@@ -127,7 +136,10 @@ _TASKS = (
         kind="labelled",
         view="classification",
         protocol="clustering",
-        metrics=(Metric("ari", "ARI", higher_is_better=True), Metric("nmi", "NMI", higher_is_better=True)),
+        metrics=(
+            Metric("ari", "ARI", higher_is_better=True, lowest=-0.5),
+            Metric("nmi", "NMI", higher_is_better=True),
+        ),
         methods=("timesurl", "raw"),
     ),
 )
