@@ -91,10 +91,8 @@ class _Planner:
             plan = replace(plan, reused=reusable(plan, sources), defaults=classes)
         left = unfinished(plan, selected(cells, self.datasets, self.settings))
         if sources:
-            needed = {key for index in left for key in (cells[index].data, cells[index].source)}
-            plan.notes.extend(
-                near_misses(plan, sources, left, current_fingerprints(plan, needed, store=False))
-            )
+            fingerprints = current_fingerprints(plan, needed=set(), store=False)
+            plan.notes.extend(near_misses(plan, sources, left, fingerprints))
         return replace(plan, jobs=bundle(cells, left, self.datasets, self.costs, cluster.limits))
 
     def _report(self, cells: list[Cell]) -> dict[str, Any]:
