@@ -105,7 +105,7 @@ def refuse_fits(frame, event, argument):
     if event == "call" and frame.f_code.co_name in ("fit", "_fit", "fit_transform"):
         raise SystemExit(f"{frame.f_code.co_qualname} was called")
 
-import aeon.transformations.collection.convolution_based, timesurl.plus.estimator  # slow under a profiler
+import baselines.multirocket, timesurl.plus.estimator  # which would be slow under a profiler
 sys.setprofile(refuse_fits)
 np.save("found.npy", [model.predict_proba(np.load("new.npy")) for model in models])
 """
@@ -165,7 +165,7 @@ def test_one_series_of_each_class_is_enough(method):
 
 
 def test_a_method_for_another_task_is_refused_with_those_that_classify():
-    with pytest.raises(InputError, match=r"linear cannot classify.*can: .*auto, .*dtw") as refusal:
+    with pytest.raises(InputError, match=r"linear is not a method for this task.*auto, .*dtw") as refusal:
         Classifier(method="linear").fit(X, KINDS)
     assert "informer" not in str(refusal.value)
 

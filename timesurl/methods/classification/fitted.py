@@ -12,14 +12,14 @@ import numpy as np
 from scipy.special import softmax
 
 from timesurl.errors import InputError
-from timesurl.methods import registry
 from timesurl.methods.classification.calibration import best_sharpness
 from timesurl.methods.classification.features import TASK, EncoderVectors
 from timesurl.methods.classification.validation import Validation, held_out
 from timesurl.methods.creating import seed_globals
 from timesurl.methods.fitted import FitCall, FittedMethod
 from timesurl.methods.spec import MethodSpec
-from timesurl.tasks.interfaces import ClassificationMethod, Encoder, checked
+from timesurl.methods.suitability import is_direct
+from timesurl.tasks.interfaces import checked
 from timesurl.tasks.labelled_view import LabelledView
 from timesurl.tasks.state import stored
 
@@ -119,15 +119,8 @@ class FittedClassifier:
 
 def fit_classifier(spec: MethodSpec, X: np.ndarray, codes: np.ndarray) -> FittedClassifier:
     """Fit the method that `spec` names. One that does not validate itself is tried on a held-out quarter."""
-    from timesurl.tasks.classification import is_direct
-
-    method = spec.create(TASK) if _has_class(spec) else None
-    if not isinstance(method, ClassificationMethod | Encoder):
-        raise InputError(
-            f"{spec.name} cannot classify: classification needs `fit` and either `transform` or `predict`. "
-            f"These methods can: {', '.join(_classifier_names())}."
-        )
-    if not is_direct(method):
+    method = spec.create(TASK)
+    if not is_direct(spec, method, TASK):
         vectors = EncoderVectors.pretrain(spec, method, X)
         return fit_readout(spec.name, vectors, X, codes, spec.random_state)
 
@@ -189,17 +182,3 @@ def _probabilities(
 
 def _class_scores(classifier: Any, inputs: np.ndarray, n_classes: int) -> np.ndarray:
     return checked(classifier.class_scores(inputs), (len(inputs), n_classes), "class_scores").astype(float)
-
-
-def _has_class(spec: MethodSpec) -> bool:
-    """A built-in method may name classes for other tasks only."""
-    return registry.is_import_path(spec.name) or bool(registry.class_path(registry.layers(spec.name), TASK))
-
-
-def _classifier_names() -> list[str]:
-    """The built-in methods that can classify. This imports every one, so it is for an error's message."""
-    names = []
-    for spec in map(MethodSpec, registry.built_in_names()):
-        if _has_class(spec) and issubclass(spec.method_class(TASK), ClassificationMethod | Encoder):
-            names.append(spec.name)
-    return names

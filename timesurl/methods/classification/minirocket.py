@@ -6,6 +6,7 @@ import numpy as np
 
 from timesurl.errors import InputError
 from timesurl.model.arrays import complete
+from timesurl.numba_cache import use_own_numba_cache
 from timesurl.tasks.state import stored
 
 KERNEL_LENGTH = 9
@@ -27,19 +28,25 @@ class MiniRocketFeatures:
     @classmethod
     def fit(cls, X: np.ndarray, random_state: Any, n_kernels: int = N_KERNELS) -> Self:
         """Draw the convolutions, and take their thresholds from the training series."""
-        from aeon.transformations.collection.convolution_based import MiniRocket
-
         length = max(X.shape[1], KERNEL_LENGTH)
-        transformer = MiniRocket(n_kernels, random_state=random_state).fit(complete(X, length))
+        transformer = _new_transformer(n_kernels=n_kernels, random_state=random_state).fit(
+            complete(X, length)
+        )
         return cls(list(transformer.parameters), length, X.shape[2])
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """(series, time, channels) -> (series, features)."""
-        from aeon.transformations.collection.convolution_based import MiniRocket
-
         check_channels(X, self.n_channels)
-        transformer = as_fitted(MiniRocket(), parameters=tuple(self.parameters))
+        transformer = as_fitted(_new_transformer(), parameters=tuple(self.parameters))
         return transformer.transform(complete(X, self.length))
+
+
+def _new_transformer(**params: Any) -> Any:
+    """aeon is imported only here, since that takes seconds."""
+    use_own_numba_cache()
+    from aeon.transformations.collection.convolution_based import MiniRocket
+
+    return MiniRocket(**params)
 
 
 def as_fitted(transformer: Any, **attributes: Any) -> Any:
