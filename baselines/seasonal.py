@@ -4,35 +4,51 @@ from numbers import Integral
 from typing import Self
 
 import numpy as np
-from scipy.signal import argrelmin
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
 
-from timesurl.model.arrays import carry_forward, interpolate
+from timesurl.errors import InputError
+from timesurl.methods.forecasting.traits import MOST_ROWS, repeated_period
+from timesurl.methods.series.seasons import find_periods
+from timesurl.model.arrays import carry_forward
+from timesurl.tasks.clock import Clock
+from timesurl.tasks.estimator import Estimator
 
-LONGEST_PERIOD = 400  # that is looked for
+LONGEST_GAP = 400  # before the last period, that a value is carried across
 
 
-class SeasonalNaive(BaseEstimator):
-    """Repeats the last `period` steps. None takes the period that fits the training span best."""
+class SeasonalNaive(Estimator):
+    """Repeats the last `period` steps. None finds each target's period in its training span."""
 
     def __init__(self, period: int | None = None) -> None:
         self.period = period
 
-    def fit(self, train: np.ndarray, valid: np.ndarray, *, horizon: int, n_targets: int) -> Self:
-        period = best_period(train[:, :n_targets]) if self.period is None else self.period
-        self.period_ = check_scalar(period, "period", Integral, min_val=1)
-        self.lookback_, self.n_targets_ = self.period_ + LONGEST_PERIOD, n_targets  # room to bridge a gap
+    def fit(
+        self,
+        train: np.ndarray,
+        valid: np.ndarray,
+        *,
+        horizon: int,
+        n_targets: int,
+        clock: Clock | None = None,
+    ) -> Self:
+        if self.period is None:
+            calendar = clock.periods if clock else []
+            targets = train[-MOST_ROWS:, :n_targets].T.astype(float)
+            self.periods_ = [repeated_period(y, find_periods(y, calendar), calendar) for y in targets]
+        elif isinstance(self.period, Integral) and self.period >= 1:
+            self.periods_ = [self.period] * n_targets
+        else:
+            raise InputError(f"`period` must be a whole number from 1 up, not {self.period!r}")
+        self.lookback_ = max(self.periods_) + LONGEST_GAP
         return self
 
     def forecast(self, past: np.ndarray, calendar: np.ndarray) -> np.ndarray:
-        season = carry_forward(past[:, :, : self.n_targets_])[:, -self.period_ :]
-        return season[:, np.arange(calendar.shape[1]) % self.period_]
+        ahead = np.arange(calendar.shape[1])
+        filled = _without_gaps(past[:, :, : len(self.periods_)])
+        seasons = [filled[:, ahead % period - period, target] for target, period in enumerate(self.periods_)]
+        return np.stack(seasons, axis=2)
 
 
-def best_period(x: np.ndarray) -> int:
-    """The lag with the least mean change, of those with less than both their neighbours; 1 if none has."""
-    x = interpolate(x[None])[0]
-    lags = range(1, min(LONGEST_PERIOD, len(x) // 2) + 2)
-    changes = np.array([np.abs(x[lag:] - x[:-lag]).mean() for lag in lags if lag < len(x)])
-    return min((lags[dip] for dip in argrelmin(changes)[0]), key=lambda lag: changes[lag - 1], default=1)
+def _without_gaps(past: np.ndarray) -> np.ndarray:
+    """A gap holds the value before it, and the steps before the first value hold that one."""
+    first = np.take_along_axis(past, np.isnan(past).argmin(axis=1, keepdims=True), axis=1)
+    return carry_forward(np.concatenate([first, past], axis=1))[:, 1:]

@@ -1,6 +1,13 @@
+import doctest
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from tests.apply.made import daily_cycle, hourly, noise, persistent, shops, wave
 from timesurl import Forecaster
@@ -65,7 +72,7 @@ def test_the_choice_follows_the_scores_which_are_in_the_users_units():
     scores = Forecaster().fit(frame).scores_
     assert scores.loc["large", "ets"] == pytest.approx(1000 * scores.loc["y", "ets"], rel=0.02)
     assert 0.1 < scores.loc["y", "ets"] < 0.25 and scores.loc["y", "last-value"] > 3
-    assert scores.loc["y", "chosen"].split()[0] in ("ets", "theta", "linear")
+    assert scores.loc["y", "chosen"].split()[0] in ("ets", "theta", "autoregression")
     repeated = Forecaster(method="last-value").fit(frame).predict().y.tolist()
     assert repeated == [frame.y.iloc[-1].round(10)] * 24  # forecasts have twelve digits
 
@@ -90,12 +97,61 @@ def test_a_forecaster_of_the_benchmark_goes_on_beyond_its_horizon():
     assert np.abs(model.predict(horizon=10).y - frame.y).max() < 1
 
 
+def test_a_straight_trend_is_not_damped():
+    y = 100 + np.arange(84.0)
+    assert np.abs(Forecaster(24, method="ets").fit(hourly(y[:60] + noise(60))).predict().y - y[60:]).max() < 3
+
+
+def test_a_short_series_does_not_rest_on_the_autoregression_unless_covariates_need_it():
+    price = noise(40, 1)
+    frame = hourly(50 - 4 * price + 0.1 * noise(40)).assign(price=price)
+    assert Forecaster(8, ["price"]).fit(frame).scores_.chosen.y == "autoregression"
+    assert "autoregression" not in Forecaster(8).fit(frame[["y"]]).scores_.chosen.y
+
+
+def test_a_forced_method_that_reads_no_covariates_is_mentioned(caplog):
+    frame = hourly(daily_cycle(60)).assign(price=noise(60, 1))
+    Forecaster(2, ["price"], method="autoregression").fit(frame)
+    assert not caplog.text
+    for method in ("linear", "theta"):
+        Forecaster(2, ["price"], method=method).fit(frame)
+        assert f"{method} does not use the covariates" in caplog.text
+
+
+def test_the_score_is_minus_the_scaled_error_of_one_horizon_at_a_time():
+    frame = hourly(persistent(70, 0.9))
+    model = Forecaster(4, method="last-value").fit(frame[:60])
+    y = frame.y.to_numpy()
+    errors = y[60:] - y[[59, 63, 67]].repeat(4)[:10]
+    assert model.score(frame[60:]) == pytest.approx(-np.abs(errors).mean() / y[60:].std())
+    assert model.predict().index[0] == frame.index[60]
+    with pytest.raises(InputError, match="nothing to score"):
+        model.score(frame[:3])
+
+
+def test_it_is_a_scikit_learn_estimator():
+    frame, folds = hourly(daily_cycle(180)), TimeSeriesSplit(2)
+    model = Forecaster(6, method="theta")
+    assert clone(model).get_params() == model.get_params()
+    assert (cross_val_score(model, frame, cv=folds) > -0.1).all()
+    search = GridSearchCV(model, {"method": ["last-value", "seasonal-naive"]}, cv=folds).fit(frame)
+    assert search.best_params_ == {"method": "seasonal-naive"}
+    doubled = make_pipeline(FunctionTransformer(lambda table: 2 * table), search.best_estimator_).fit(frame)
+    assert doubled.predict(frame).y.to_numpy() == pytest.approx(2 * frame.y[-24:-18].to_numpy())
+
+
+def test_the_docstrings_example_runs():
+    assert doctest.testmod(sys.modules[Forecaster.__module__]) == (0, 7)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda frame: Forecaster(0).fit(frame), "`horizon` must be"),
         (lambda frame: Forecaster(2.5).fit(frame), "`horizon` must be"),
         (lambda frame: Forecaster(method="thetta").fit(frame), "did you mean 'theta'"),
+        (lambda frame: Forecaster(method="linear").fit(frame), "too short: linear would learn from"),
+        (lambda frame: Forecaster(method="interpolation").fit(frame), "built-in ones are .*ets, theta"),
         (lambda frame: Forecaster(covariates=["x"]).fit(frame), "'x' is not one of the columns"),
         (lambda frame: Forecaster(covariates=["y"]).fit(frame), "none is left"),
         (lambda frame: Forecaster().fit(frame[:5]), "too short"),

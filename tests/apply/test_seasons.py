@@ -4,9 +4,10 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from tests.apply.made import noise, wave
-from timesurl.apply.forecasting.standard import Smoothing, _ets
 from timesurl.apply.steps import calendar_periods, steps_after
 from timesurl.data.files.reading import read_frame
+from timesurl.methods.forecasting.adjusted import AdjustedChannel
+from timesurl.methods.forecasting.smoothing import Smoothing, _ets
 from timesurl.methods.series.autoregression import Autoregression
 from timesurl.methods.series.regression import FOLDS, PENALTIES, fit_ridge
 from timesurl.methods.series.seasons import find_periods, fit_seasons
@@ -81,7 +82,10 @@ def test_the_ridge_is_scikit_learns_at_the_penalty_that_validates_best():
 def test_smoothing_from_many_origins_is_statsmodels_forecast_from_each():
     z, model = noise(60).cumsum() + 3 * wave(60, 4), Smoothing(True, 4, np.array([0.5, 0.1, 0.2, 0.9]))
     literal = [_ets(z[: origin + 1], True, 4).smooth(model.params).forecast(9) for origin in (30, 59)]
-    assert model.paths(z, np.array([30, 59]), 9) == pytest.approx(np.array(literal))
+    channel = AdjustedChannel(z, z, 0, np.empty((60, 0)))
+    assert model.paths(channel, np.array([30, 59]), 9, np.empty((2, 9, 0))) == pytest.approx(
+        np.array(literal)
+    )
 
 
 def test_autoregression_from_many_origins_is_its_formula_step_by_step():

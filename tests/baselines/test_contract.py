@@ -41,7 +41,7 @@ def long_series(length, channels):
 
 def test_every_method_is_covered_and_says_whether_it_is_random():
     detectors = set(offering("score")) - set(offering("predict"))
-    covered = detectors.union(*map(offering, ("transform", "predict", "forecast", "impute")))
+    covered = detectors.union(*map(offering, ("transform", "predict", "forecast", "forecast_from", "impute")))
     assert covered == set(NAMES)
     for name in METHODS.built_in:
         assert METHODS.definition(name).deterministic == ("random_state" not in create(name).get_params())

@@ -122,7 +122,7 @@ def test_a_healthy_period_and_a_sensitivity():
 @pytest.mark.parametrize(
     ("command", "method"),
     [
-        ("forecast", "linear"),
+        ("forecast", "autoregression"),
         ("impute", "linear"),
         ("detect", "chart-ridge"),
     ],

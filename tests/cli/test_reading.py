@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from timesurl.apply.forecasting import forecaster
 from timesurl.cli import app
 from timesurl.errors import InputError
 from timesurl.files import spreadsheet_text
+from timesurl.methods.forecasting import auto
 
 FORECAST, IMPUTE, DETECT = (
-    "forecast --horizon=3 --method=linear",
+    "forecast --horizon=3 --method=autoregression",
     "impute --method=interpolation",
     "detect --method=sr",
 )
@@ -222,6 +222,6 @@ def test_running_out_of_memory_while_modelling_is_a_sentence(monkeypatch, error)
     def exhausted(*_):
         raise error
 
-    monkeypatch.setattr(forecaster, "backtest", exhausted)
+    monkeypatch.setattr(auto, "backtest", exhausted)
     with pytest.raises(InputError, match=r"in\.csv: there is not enough memory"):
         run(FORECAST, table(x=X))

@@ -4,20 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from timesurl.data.sets import LongSeries
 from timesurl.errors import Unsupported
-from timesurl.tasks.causal import CONTEXT, causal_vectors, past_windows
-from timesurl.tasks.interfaces import (
-    ForecastingMethod,
-    Outcome,
-    StepEncoder,
-    Steps,
-    checked,
-    choose_readout,
-    excerpt,
-)
+from timesurl.tasks.calling import call_with
+from timesurl.tasks.causal import CONTEXT
+from timesurl.tasks.clock import Clock
+from timesurl.tasks.forecast_calls import encoded_steps, forecast_at, read_out, some_steps
+from timesurl.tasks.interfaces import ForecastingMethod, Outcome, StepEncoder, Steps, choose_readout, excerpt
 from timesurl.tasks.probes.ridge import RidgeProbe, futures, origins_of
 from timesurl.tasks.scoring import mean_errors
 from timesurl.tasks.views import SeriesView, forecasting_view
@@ -27,45 +21,66 @@ VALUES_PER_CALL = 2**22
 
 
 def is_direct(method: Any) -> bool:
-    if not isinstance(method, ForecastingMethod | StepEncoder):
+    forecasts = isinstance(method, ForecastingMethod) or hasattr(method, "forecast_from")
+    if not (forecasts or isinstance(method, StepEncoder)):
         raise Unsupported("forecasting needs `forecast`, or an encoder with `encode`")
-    return isinstance(method, ForecastingMethod)
+    return forecasts
 
 
-def predictors(method: Any, view: SeriesView, horizons: Sequence[int]) -> Iterator[Predictor]:
-    """Fit a forecaster, or a read-out of a pretrained encoder's vectors, for each horizon in turn."""
+def new_readout(encoder: Any) -> Any:
+    """The encoder's own read-out, or else the protocol's probe."""
+    return choose_readout(encoder, "forecasting_readout", RidgeProbe())
+
+
+def predictors(
+    method: Any, view: SeriesView, horizons: Sequence[int], own_targets: np.ndarray | None = None
+) -> Iterator[Predictor]:
+    """Fit a forecaster, or a read-out of a pretrained encoder's vectors, for each horizon in turn.
+
+    `own_targets` are the view's targets in their own units, for a method that wants those.
+    """
+    from sklearn.base import clone  # not above, where a user's forecast would wait for it
+
     if is_direct(method):
-        return (_direct(clone(method, safe=False), view, horizon) for horizon in horizons)
-    vectors = causal_vectors(method, view.shown_to(method))
-    vectors.flags.writeable = False  # every horizon reads them
-    return (_read_out(method, vectors, view, horizon) for horizon in horizons)
+        return (_direct(clone(method, safe=False), view, horizon, own_targets) for horizon in horizons)
+    steps = encoded_steps(method, view.values, view.n_targets, view.times)
+    return (_encoded(method, steps, view, horizon) for horizon in horizons)
 
 
-def _read_out(encoder: Any, vectors: np.ndarray, view: SeriesView, horizon: int) -> Predictor:
-    recent = past_windows(view.targets, CONTEXT + 1)
-
-    def steps(span: slice) -> Steps:
-        return Steps(vectors[span], recent[span], None if view.times is None else view.times[span])
-
-    readout = choose_readout(encoder, "forecasting_readout", RidgeProbe())
-    readout.fit(steps(slice(0, view.valid.stop)), train_end=view.train.stop, horizon=horizon)
-
-    def predict(origins: slice) -> np.ndarray:
-        shape = (origins.stop - origins.start, horizon, view.n_targets)
-        return checked(readout.predict(steps(origins)), shape, "forecasting_readout().predict")
-
-    return predict
+def _encoded(encoder: Any, steps: Steps, view: SeriesView, horizon: int) -> Predictor:
+    readout = new_readout(encoder)
+    readout.fit(some_steps(steps, slice(0, view.valid.stop)), train_end=view.train.stop, horizon=horizon)
+    return lambda origins: read_out(readout, some_steps(steps, origins), horizon)
 
 
-def _direct(forecaster: Any, view: SeriesView, horizon: int) -> Predictor:
-    train, valid = view.values[view.train].copy(), view.values[view.valid].copy()
-    forecaster.fit(train, valid, horizon=horizon, n_targets=view.n_targets)
-    past = past_windows(view.values, getattr(forecaster, "lookback_", CONTEXT + 1))
-    calendar = futures(view.values[:, view.n_targets :], horizon)
+def _direct(forecaster: Any, view: SeriesView, horizon: int, own_targets: np.ndarray | None) -> Predictor:
+    own_units = getattr(forecaster, "wants_own_units", False)
+    values = own_targets if own_units else view.values
+    assert values is not None
+    clock = Clock.of(view.times)
+    no_covariates = np.empty((len(values), 0))  # a suite's data sets have none
+    call_with(
+        forecaster.fit,
+        values[view.train].copy(),
+        values[view.valid].copy(),
+        params={"horizon": horizon, "n_targets": view.n_targets},
+        clock=clock[: view.valid.stop],
+        covariates=no_covariates[: view.valid.stop],
+    )
 
     def predict(origins: slice) -> np.ndarray:
-        forecast = forecaster.forecast(past[origins].copy(), calendar[origins].copy())
-        return checked(forecast, (origins.stop - origins.start, horizon, view.n_targets), "forecast")
+        rows = np.arange(origins.start, origins.stop)
+        forecast = forecast_at(
+            forecaster,
+            values,
+            rows,
+            horizon,
+            n_targets=view.n_targets,
+            clock=clock,
+            covariates=no_covariates,
+            future_covariates=np.empty((len(rows), horizon, 0)),
+        )
+        return (forecast - view.mean) / view.scale if own_units else forecast
 
     return predict
 
@@ -96,7 +111,9 @@ def evaluate(
     if not (horizons := [horizon for horizon in horizons if horizon < steps]):
         raise Unsupported(reason)
     outcome = Outcome({}, unsupported=reason if too_long else "")
-    for horizon, predict in zip(horizons, predictors(method, view, horizons), strict=True):
+    own_targets = data.values if multivariate else data.values[:, [data.columns.index(data.target)]]
+    fitted = predictors(method, view, horizons, own_targets[: len(view.values)])
+    for horizon, predict in zip(horizons, fitted, strict=True):
         outcome.metrics[str(horizon)] = score(predict, view, horizon)
         if horizon == min(horizons):
             origin, target = view.test.start, view.targets[:, -1]

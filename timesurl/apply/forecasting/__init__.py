@@ -1,1 +1,1 @@
-"""`Forecaster`, the methods that it chooses among, and their backtest."""
+"""`Forecaster`, which applies the forecasting methods to tables."""

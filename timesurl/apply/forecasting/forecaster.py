@@ -1,7 +1,8 @@
 """`Forecaster`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from inspect import signature
 from numbers import Real
 from typing import Any
 
@@ -9,45 +10,22 @@ import numpy as np
 import pandas as pd
 
 from timesurl.apply.base import LOG, check_count
-from timesurl.apply.forecasting.backtest import FOLDS, Combination, backtest, first_cut
-from timesurl.apply.forecasting.members import NAIVE, Corrected, Members, Past, Settings
 from timesurl.apply.history import Segment
 from timesurl.apply.labels import Labels
-from timesurl.apply.over_time import Data, OverTime, called, some
-from timesurl.apply.steps import calendar_periods
+from timesurl.apply.over_time import Data, OverTime, called, first_time, some
 from timesurl.data.files.names import find_name
 from timesurl.data.files.timeline import GriddedTable
 from timesurl.data.limits import check_cells
 from timesurl.errors import InputError
-from timesurl.methods.registry import PLUS
-from timesurl.methods.series.adjustment import log_gain
-from timesurl.methods.series.arrays import bridged, drop_outliers, spread
-from timesurl.methods.series.seasons import Seasons, find_periods, fit_seasons
-from timesurl.tasks.state import stored
+from timesurl.methods.forecasting.auto import FEWEST_VALUES, AutoForecaster
+from timesurl.methods.forecasting.channel import ChannelForecast
+from timesurl.methods.forecasting.training import TrainingChannel
+from timesurl.methods.registry import AUTO
+from timesurl.methods.series.arrays import spread
+from timesurl.tasks.clock import Clock
 
 HORIZON = 24
-FEWEST_VALUES = 6
-DIGITS = 11
-FEWEST_ROWS, MOST_ROWS = 1000, 50_000  # of the recent past that is learnt from, if the series has so many
-
-
-@stored
-class ChannelForecast:
-    members: Members
-    combinations: list[Combination]  # for unknown future covariates, and for known ones
-    seasons: Seasons  # in the channel's units, to fill its gaps
-    rows: int  # how many of the last are used
-    signed: bool  # whether the history has a negative value
-    scaling: tuple[float, float]  # the mean and deviation with which the encoder is given it
-
-    @property
-    def scores(self) -> dict[str, float]:
-        return self.combinations[-1].scores
-
-    @property
-    def chosen(self) -> str:
-        weights = self.combinations[-1].weights
-        return " + ".join(name + f" {weight:.0%}" * (len(weights) > 1) for name, weight in weights.items())
+SUFFIXES = ("", "_lower", "_upper")  # of the columns of a forecast and of its interval's ends
 
 
 @dataclass(eq=False)
@@ -56,10 +34,40 @@ class Forecaster(OverTime):
 
     Parameters
     ----------
-    horizon : how many steps ahead. By default 24, or as many last rows as hold covariates but no target.
-    covariates : columns that are inputs only. All others are forecast.
-    method : "auto" combines the methods by their backtests. A method's name forces that one.
-    n_steps : the pretraining steps of an encoder. By default they grow with the data.
+    horizon : int, optional
+        How many steps ahead. By default 24, or as many last rows as hold covariates but no target.
+    covariates : list of column names, default ()
+        The columns that are inputs only. All others are forecast.
+    method : str, default "auto"
+        "auto" combines several methods by their backtests. The name of a built-in method, or the import
+        path of your own class, forces that one.
+    n_steps : int, optional
+        The training steps of a neural network. By default they grow with the data.
+    random_state : int, default 0
+        The seed.
+    device : str, default "auto"
+        Where neural networks run: "auto", "cpu", "cuda" or "cuda:N".
+
+    Attributes
+    ----------
+    horizon_ : int
+        The horizon that the methods were fitted and backtested for.
+    channels_ : list of str
+        The names of the targets and covariates.
+    scores_ : DataFrame
+        Each method's mean absolute error in the backtest of each channel, and what was chosen.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from timesurl import Forecaster
+    >>> quarters = pd.date_range("2018-01-01", periods=24, freq="QS")
+    >>> sales = pd.DataFrame({"sales": [10.0, 14.0, 12.0, 20.0] * 6}, quarters)
+    >>> model = Forecaster(horizon=4).fit(sales)
+    >>> model.predict()["sales"].round().tolist()
+    [10.0, 14.0, 12.0, 20.0]
+    >>> list(model.predict(interval=0.9))
+    ['sales', 'sales_lower', 'sales_upper']
     """
 
     horizon: int | None = None
@@ -67,7 +75,6 @@ class Forecaster(OverTime):
 
     KIND = "Forecaster"
     TASK = "forecasting"
-    METHODS = ("ets", "theta", "linear", *NAIVE, PLUS)
 
     def check(self) -> None:
         super().check()
@@ -77,10 +84,23 @@ class Forecaster(OverTime):
     def predict(
         self, frame: Data | None = None, interval: float | None = None, horizon: int | None = None
     ) -> pd.DataFrame:
-        """The steps after `frame`, or after the rows that the model has seen.
+        """Forecast the steps after a table, or after the rows that the model has seen.
 
-        `frame` may hold only the newest rows. An `interval` such as 0.9 adds the columns `<name>_lower`
-        and `<name>_upper`, between which that share of the values should lie.
+        Parameters
+        ----------
+        frame : DataFrame or Series, optional
+            The rows to continue, shaped like those of `fit`. It may hold only the newest ones. If its last
+            rows hold covariates but no target, those rows are forecast.
+        interval : float, optional
+            A share such as 0.9. It adds the columns `<name>_lower` and `<name>_upper`, between which that
+            share of the values should lie.
+        horizon : int, optional
+            How many steps ahead, in place of the model's own horizon.
+
+        Returns
+        -------
+        DataFrame
+            A row for each step ahead of each series, and a column for each target.
         """
         self._require_fitted()
         check_interval(interval)
@@ -88,208 +108,180 @@ class Forecaster(OverTime):
             check_count("horizon", horizon, 1)
         if frame is None:
             labels, names = self.labels_, self.channels_
-            series = {
-                key: Segment(one.values, one.stop - len(one.values), 0, one.last)
-                for key, one in self.histories_.items()
-            }
+            series = {key: history.segment() for key, history in self.histories_.items()}
         else:
-            placed = self.aligned(frame)
-            labels, names, series = Labels.of(frame, placed), placed.roles.values, self._continued(placed)
-        targets = [
-            at for at, name in enumerate(self.channels_) if any(name in one for one in self.parts_.values())
-        ]
-        blocks, gaps, silent = {}, [], []
+            table = self.aligned(frame)
+            labels, names, series = Labels.of(frame, table), table.roles.values, self._continued(table)
+        targets = self._target_columns()
+        blocks = {}
         for key, segment in series.items():
             end = self._end(segment)
             ahead = horizon or self.horizon or len(segment.values) - end or self.horizon_
-            check_cells(3 * ahead * len(targets) * len(series), "`horizon`", "the forecast")
-            block = np.full((ahead, len(targets), 3 if interval else 1), np.nan)
-            for place, at in enumerate(targets):
-                if (part := self.parts_[key].get(self.channels_[at])) is None:
-                    continue
-                if not len(known := np.flatnonzero(~np.isnan(segment.values[:, at]))):
-                    silent.append(called(key, names[at]))
-                    continue
-                gaps += [f"{called(key, names[at])} ({gap:,} steps)"] if (gap := end - 1 - known[-1]) else []
-                block[:, place] = self._continue(part, segment, at, end, ahead, interval)
-            blocks[key] = segment.times(self.step_, end + np.arange(ahead)), block.reshape(ahead, -1)
-        if gaps:
-            LOG.warning("The forecast bridges a gap at the end of %s.", some(gaps))
-        if silent:
-            LOG.warning("No answer for %s: there is no value to continue from.", some(silent))
-        ends = ("", "_lower", "_upper")[: 3 if interval else 1]
-        return labels.frame(blocks, [names[at] + end for at in targets for end in ends])
+            check_cells(len(SUFFIXES) * ahead * len(targets) * len(series), "`horizon`", "the forecast")
+            times = segment.times(self.step_, end + np.arange(ahead))
+            blocks[key] = times, self._forecast(key, segment, targets, ahead, interval)
+        self._warn_of_missing_ends(series, names)
+        suffixes = SUFFIXES if interval else SUFFIXES[:1]
+        return labels.frame(blocks, [names[column] + suffix for column in targets for suffix in suffixes])
 
-    def _fit(self, placed: GriddedTable, series: dict[str, Segment]) -> dict[str, dict[str, Any]]:
-        names = placed.roles.values
+    def score(self, frame: Data, y: Any = None) -> float:
+        """Say how well the model forecasts a table, such as the rows that follow those it was fitted on.
+
+        The table is forecast one horizon at a time, each from all the rows before it and with the table's
+        own covariates. Nothing is fitted again or remembered.
+
+        Parameters
+        ----------
+        frame : DataFrame or Series
+            The rows to forecast, shaped like those of `fit`.
+        y : ignored
+            It is there for scikit-learn's pipelines and cross-validation.
+
+        Returns
+        -------
+        float
+            Minus the mean absolute error, so that higher is better and 0 is perfect. Each channel's error
+            is divided by its standard deviation in the table, and the channels count alike.
+        """
+        errors = []
+        for key, segment in self._continued(self.aligned(frame)).items():
+            for column, part in self._parts(key).items():
+                misses = self._misses(part, key, segment, column)
+                if len(misses):
+                    errors.append(np.abs(misses).mean() / spread(segment.values[segment.own :, column]))
+        if not errors:
+            raise InputError("there is nothing to score: no value of the table follows a horizon of rows.")
+        return -float(np.mean(errors))
+
+    def _fit(self, table: GriddedTable, series: dict[str, Segment]) -> dict[str, dict[str, ChannelForecast]]:
+        names, path = table.roles.values, table.table.path
         given = [self.covariates] if isinstance(self.covariates, str) else self.covariates
-        self.covariate_columns_ = [
-            names.index(find_name(str(one), names, placed.table.path)) for one in given
-        ]
-        if not (targets := [name for at, name in enumerate(names) if at not in self.covariate_columns_]):
-            raise InputError(
-                f"{placed.table.path}: every channel is a covariate, so none is left to forecast."
-            )
-        self.horizon_ = (
-            self.horizon or max(len(one.values) - self._end(one) for one in series.values()) or HORIZON
-        )
+        self.covariate_columns_ = [names.index(find_name(str(one), names, path)) for one in given]
+        targets = [name for column, name in enumerate(names) if column not in self.covariate_columns_]
+        if not targets:
+            raise InputError(f"{path}: every channel is a covariate, so none is left to forecast.")
+        planned = max(len(segment.values) - self._end(segment) for segment in series.values())
+        self.horizon_ = self.horizon or planned or HORIZON
         check_cells(1000 * self.horizon_, "`horizon`", "the backtest")
-        usable = self._usable(placed, series, targets, lambda key, at: self._fault(series[key], at))
-        borrowed = self._is_borrowed()
-        forced = self._forced()
-        channels = {(key, at): self._prepared(series[key], at) for key, at in usable}
-        if wild := [called(key, names[at]) for (key, at), one in channels.items() if one.wild]:
-            LOG.warning("Values far beyond all others were taken as missing in %s.", some(wild))
-        encoded = (
-            {}
-            if borrowed
-            else {pair: one for pair, one in channels.items() if self._wants_vectors(one.past.y)}
-        )
-        self._pretrain(
-            [one.standardised[: first_cut(len(one.past.y), one.settings)] for one in encoded.values()]
-        )
-        combinations = {}
-        for pair, one in channels.items():
-            tried = [name for name in self.METHODS if name != PLUS or pair in encoded]
-            tried = list(dict.fromkeys([forced, "linear", *NAIVE])) if forced else tried
-            past = self._with_vectors(one.past, one.scaling) if pair in encoded else one.past
-            combinations[pair] = backtest(
-                past, one.observed, tried, one.settings, forced, 1 if borrowed else FOLDS
-            )
-        # Having been compared, the chosen methods learn from all the rows.
-        chosen = {
-            pair: dict.fromkeys(name for one in found for name in one.weights)
-            for pair, found in combinations.items()
+
+        usable = self._usable(table, series, targets, lambda key, column: self._fault(series[key], column))
+        clocks = {
+            key: series[key].clock(self.step_, first_time(table, key), self.horizon_) for key in dict(usable)
         }
-        encoded = {pair: one for pair, one in encoded.items() if (forced or PLUS) in chosen[pair]}
-        self._pretrain([one.standardised for one in encoded.values()])
-        parts: dict[str, dict[str, Any]] = {}
-        for (key, at), one in channels.items():
-            past = self._with_vectors(one.past, one.scaling) if (key, at) in encoded else one.past
-            parts.setdefault(key, {})[names[at]] = ChannelForecast(
-                Members.fit(past, chosen[key, at], one.settings),
-                combinations[key, at],
-                one.seasons,
-                one.rows,
-                one.signed,
-                one.scaling,
-            )
+        channels = {
+            (key, names[column]): self._training_channel(series[key], column, clocks[key])
+            for key, column in usable
+        }
+        with_outliers = [called(*pair) for pair, channel in channels.items() if channel.has_outliers]
+        if with_outliers:
+            LOG.warning("Values far beyond all others were taken as missing in %s.", some(with_outliers))
+
+        forced = None if self.method == AUTO else self.method
+        if forced and self.covariate_columns_ and not self._reads_covariates():
+            LOG.warning("%s does not use the covariates; autoregression does, and so does auto.", forced)
+        auto = AutoForecaster(forced, self.n_steps, self.random_state, self.device)
+        parts: dict[str, dict[str, ChannelForecast]] = {}
+        for (key, name), part in zip(channels, auto.fit_channels(list(channels.values())), strict=True):
+            parts.setdefault(key, {})[name] = part
         return parts
+
+    def _reads_covariates(self) -> bool:
+        """Whether the forced method has a parameter for them, and does not say that it ignores them."""
+        cls = self._spec().method_class(self.TASK)
+        takes_them = hasattr(cls, "fit") and "covariates" in signature(cls.fit).parameters
+        return takes_them and getattr(cls, "reads_covariates", True)
+
+    def _training_channel(self, segment: Segment, column: int, clock: Clock) -> TrainingChannel:
+        covariates = segment.values[:, self.covariate_columns_]
+        return TrainingChannel.of(segment.values[:, column], covariates, clock, self.horizon_)
 
     def _end(self, segment: Segment) -> int:
         """Where the forecast begins: after the last row, or at the last rows that hold only covariates."""
-        known, covariates = ~np.isnan(segment.values), self.covariate_columns_
-        end = int(np.flatnonzero(np.delete(known, covariates, axis=1).any(axis=1)).max(initial=-1)) + 1
-        return end if known[end:, covariates].any() else len(known)
+        known = ~np.isnan(segment.values)
+        has_target = np.delete(known, self.covariate_columns_, axis=1).any(axis=1)
+        end = int(np.flatnonzero(has_target).max(initial=-1)) + 1
+        return end if known[end:, self.covariate_columns_].any() else len(known)
 
-    def _fault(self, segment: Segment, at: int) -> str:
+    def _fault(self, segment: Segment, column: int) -> str:
+        """Why this channel cannot be forecast, or "" if it can."""
         known = ~np.isnan(segment.values[: self._end(segment)])
-        if known[:, at].sum() < FEWEST_VALUES:
+        if known[:, column].sum() < FEWEST_VALUES:
             return f"the series is too short, with fewer than {FEWEST_VALUES} values"
         if not known[:, self.covariate_columns_].any(axis=0).all():
             return "a covariate has no value beside it"
-        recent = np.delete(known, self.covariate_columns_, axis=1)[-max(len(known) // 5, self.horizon_ + 1) :]
-        retired = recent.any() and not known[-len(recent) :, at].any()
-        return "it has no value in the last fifth, where other channels go on" if retired else ""
+        recent = known[-max(len(known) // 5, self.horizon_ + 1) :]
+        if np.delete(recent, self.covariate_columns_, axis=1).any() and not recent[:, column].any():
+            return "it has no value in the last fifth, where other channels go on"
+        return ""
 
-    def _prepared(self, segment: Segment, at: int) -> "_Channel":
-        calendar, horizon = calendar_periods(self.step_), self.horizon_
-        y, first = _recent(segment.values[:, at], MOST_ROWS)
-        periods = find_periods(y, calendar)
-        rows = min(max(FEWEST_ROWS, 20 * horizon, int(12 * max(periods, default=0))), MOST_ROWS)
-        y, first = _recent(segment.values[:, at], rows)
-        seasons = fit_seasons(y, segment.start + first, periods, recent=True)
-        past = self._past(segment, y, first, seasons)
-        log = bool(
-            not self.covariate_columns_ and past.y.min() > 0 and log_gain(past.y, past.start, periods) > 0.98
-        )
-        usual = round(
-            next((period for period in calendar if period in (4, 5, 7, 12, 24)), min(calendar, default=1))
-        )
-        settings = Settings(periods, usual if 2 * usual < len(y) else 1, log, horizon, self._recipe())
-        wild = np.count_nonzero(~np.isnan(segment.values[first:, at])) > np.count_nonzero(~np.isnan(y))
-        return _Channel(
-            past,
-            ~np.isnan(y),
-            settings,
-            seasons,
-            rows,
-            bool(np.nanmin(y) < 0),
-            (np.nanmean(y), spread(y)),
-            bool(wild),
-        )
+    def _parts(self, key: str) -> dict[int, ChannelForecast]:
+        """What is fitted for one series, by the channel's column."""
+        return {self.channels_.index(name): part for name, part in self.parts_[key].items()}
 
-    def _past(self, segment: Segment, y: np.ndarray, first: int, seasons: Seasons) -> Past:
-        usual = seasons(segment.start + first + np.arange(len(y)))
-        x = segment.values[first:, self.covariate_columns_]
-        for column in x.T:  # up to the origin they have no gaps; after it they end with their last value
-            stop = max(np.flatnonzero(~np.isnan(column)).max(initial=0) + 1, len(y))
-            column[:stop] = bridged(drop_outliers(column[:stop]))
-        filled = np.where(np.isnan(y), (bridged(y - usual) + usual).clip(np.nanmin(y), np.nanmax(y)), y)
-        return Past(filled, segment.start + first, x, lambda rows: segment.times(self.step_, first + rows))
+    def _target_columns(self) -> list[int]:
+        """Those that are forecast for at least one series."""
+        fitted = {name for parts in self.parts_.values() for name in parts}
+        return [column for column, name in enumerate(self.channels_) if name in fitted]
 
-    def _with_vectors(self, past: Past, scaling: tuple[float, float]) -> Past:
-        assert self.vectors_ is not None
-        return replace(past, vectors=self.vectors_.causal((past.y - scaling[0]) / scaling[1]))
-
-    def _continue(
-        self, part: ChannelForecast, segment: Segment, at: int, end: int, ahead: int, interval: float | None
+    def _forecast(
+        self, key: str, segment: Segment, targets: Sequence[int], ahead: int, interval: float | None
     ) -> np.ndarray:
-        """(ahead, 1), or with the interval's ends (ahead, 3)."""
-        y, first = _recent(segment.values[:, at], part.rows)
-        past = self._past(segment, y, first, part.seasons)
-        if any(isinstance(model, Corrected) for model in part.members.models.values()):
-            past = self._with_vectors(past, part.scaling)
-        steps = end - first - len(y) + ahead
-        paths = {
-            name: path[0]
-            for name, path in part.members.paths(past, np.array([len(y) - 1]), steps, True).items()
-        }
-        answers = []
-        for combination in part.combinations:
-            forecast = combination.forecast(paths)
-            margin = combination.margin(forecast, interval) if interval else 0
-            answers.append(
-                np.column_stack([forecast, forecast - margin, forecast + margin])[:, : 3 if interval else 1]
-            )
-        future_known = np.arange(steps) < (~np.isnan(past.x[len(y) :])).all(axis=1).sum()
-        answer = np.where(future_known[:, None], answers[-1], answers[0])[-ahead:]
-        answer = answer.round(DIGITS - int(np.log10(np.abs(past.y).max() or 1)))  # 51, not 50.99999999999999
-        return answer if part.signed or np.nanmin(y) < 0 else answer.clip(0)
+        """(ahead, columns): each target's forecast, followed by its interval's ends. NaN is no answer."""
+        end, parts = self._end(segment), self._parts(key)
+        clock = segment.clock(self.step_, self.histories_[key].first, end + ahead - len(segment.values))
+        past, future = np.split(segment.values[:, self.covariate_columns_], [end])
+        origins = np.array([end - 1])
+        block = np.full((ahead, len(targets), len(SUFFIXES) if interval else 1), np.nan)
+        for place, column in enumerate(targets):
+            y = segment.values[:end, column]
+            if column in parts and not np.isnan(y).all():
+                block[:, place] = parts[column].forecast(
+                    y, origins, ahead, clock, past, future[None], interval
+                )
+        return block.reshape(ahead, -1)
+
+    def _warn_of_missing_ends(self, series: dict[str, Segment], names: Sequence[str]) -> None:
+        bridged, empty = [], []
+        for key, segment in series.items():
+            end = self._end(segment)
+            for column in self._parts(key):
+                known = np.flatnonzero(~np.isnan(segment.values[:, column]))
+                if not len(known):
+                    empty.append(called(key, names[column]))
+                elif known[-1] < end - 1:
+                    bridged.append(f"{called(key, names[column])} ({end - 1 - known[-1]:,} steps)")
+        if bridged:
+            LOG.warning("The forecast bridges a gap at the end of %s.", some(bridged))
+        if empty:
+            LOG.warning("No answer for %s: there is no value to continue from.", some(empty))
+
+    def _misses(self, part: ChannelForecast, key: str, segment: Segment, column: int) -> np.ndarray:
+        """The errors at a table's own values, which are forecast one horizon at a time."""
+        horizon = self.horizon_
+        y = segment.values[:, column]
+        origins = np.arange(segment.own - 1, len(y) - 1, horizon)
+        first_value = np.flatnonzero(~np.isnan(y)).min(initial=len(y))
+        origins = origins[origins >= first_value]
+        if not len(origins):
+            return np.empty(0)
+        padded = np.pad(segment.values, ((0, horizon), (0, 0)), constant_values=np.nan)
+        later = padded[origins[:, None] + 1 + np.arange(horizon)]
+        clock = segment.clock(self.step_, self.histories_[key].first, horizon)
+        columns = self.covariate_columns_
+        forecast = part.forecast(y, origins, horizon, clock, segment.values[:, columns], later[:, :, columns])
+        misses = forecast[:, :, 0] - later[:, :, column]
+        return misses[~np.isnan(misses)]
 
     def _remembered(self, key: str, segment: Segment) -> int:
-        known, parts = ~np.isnan(segment.values), self.parts_[key].items()
-        return max(part.rows + known[::-1, self.channels_.index(name)].argmax() for name, part in parts)
+        empty_last_rows = np.isnan(segment.values)[::-1].argmin(axis=0)
+        return max(
+            part.window.most_rows + empty_last_rows[column] for column, part in self._parts(key).items()
+        )
 
     def _headline(self) -> str:
         return f"Mean absolute error in backtests, 1 to {self.horizon_:,} steps ahead:"
 
 
-@dataclass(frozen=True)
-class _Channel:
-    past: Past
-    observed: np.ndarray
-    settings: Settings
-    seasons: Seasons
-    rows: int
-    signed: bool
-    scaling: tuple[float, float]
-    wild: bool
-
-    @property
-    def standardised(self) -> np.ndarray:
-        return (self.past.y - self.scaling[0]) / self.scaling[1]
-
-
 def check_interval(interval: float | None) -> None:
     if interval is not None and not (isinstance(interval, Real) and 0 < interval < 1):
         raise InputError(f"`interval` is a share between 0 and 1, such as 0.9, not {interval!r}.")
-
-
-def _recent(values: np.ndarray, rows: int) -> tuple[np.ndarray, int]:
-    """At most so many rows up to the last value, from a value on, without wild ones; and where they begin."""
-    known = np.flatnonzero(~np.isnan(values))
-    first = max(known[-1] + 1 - rows, 0)
-    y = drop_outliers(values[first : known[-1] + 1])
-    known = np.flatnonzero(~np.isnan(y))
-    return y[known[0] : known[-1] + 1], first + int(known[0])

@@ -1,0 +1,1 @@
+"""The classical forecasters, and `auto`, which backtests forecasters and combines them."""
