@@ -34,10 +34,12 @@ def reference_errors(dataset: str) -> pd.Series:
 
 def measure(dataset: str, folder: Path) -> None:
     from timesurl.data.builtin.load import load_dataset
+    from timesurl.data.sets import LongSeries
     from timesurl.methods.spec import MethodSpec
     from timesurl.tasks.forecasting import evaluate
 
     data, reference = load_dataset(dataset, folder), reference_errors(dataset)
+    assert isinstance(data, LongSeries)
     errors = []
     for horizon, theirs in reference.items():
         start = time.process_time()
