@@ -108,7 +108,7 @@ def rewritten(path, change):
     ("spoil", "message"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:-200]), "not a whole saved model"),
-        (lambda path: path.write_bytes(path.read_bytes()[:300] + b"?" + path.read_bytes()[301:]), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b"parts_", b"parts?")), "damaged"),
         (
             lambda path: rewritten(path, lambda tree: tree.replace(b'version": 2', b'version": 3')),
             "newer release",

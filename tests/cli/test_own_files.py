@@ -74,7 +74,7 @@ def test_forecast_continues_the_users_times_and_units(method):
     table = pd.read_csv("out.csv", parse_dates=["Zeit"])
     assert list(table) == ["Zeit", "Temp °C", "'=flow"] and table.Zeit.tolist() == BOILER.Zeit[-24:].tolist()
     assert np.abs(table["Temp °C"] - BOILER["Temp °C"][-24:].values).mean() < 6
-    assert "linear" in output and "last-value" in output
+    assert "autoregression" in output and "last-value" in output
 
 
 def test_impute_fills_cells_and_timestamps_and_touches_nothing_else():
