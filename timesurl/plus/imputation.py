@@ -7,12 +7,13 @@ import numpy as np
 from timesurl.model.arrays import interpolate
 from timesurl.tasks.interfaces import HoledWindows
 from timesurl.tasks.probes.mlp import MLPProbe
+from timesurl.tasks.state import PlainState
 
 NEIGHBOURS = (1, 2, 3, 4, 6, 8, 12)
 MASKED_NEIGHBOURS = 2
 
 
-class OwnEstimates:
+class OwnEstimates(PlainState):
     """For an encoder that has learnt to restore hidden cells, and so needs no further fit."""
 
     def __init__(self, encoder: Any) -> None:
@@ -31,10 +32,8 @@ class ResidualMLP(MLPProbe):
     def inputs(self, holed: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         filled, reach = interpolate(holed), max(NEIGHBOURS)
         padding = ((0, 0), (reach, reach), (0, 0))
-        values, missing = (
-            np.pad(filled, padding, "edge"),
-            np.pad(np.isnan(holed), padding, constant_values=True),
-        )
+        values = np.pad(filled, padding, "edge")
+        missing = np.pad(np.isnan(holed), padding, constant_values=True)
         parts = [vectors, np.isnan(holed)]
         for shift in (sign * distance for distance in NEIGHBOURS for sign in (-1, 1)):
             steps = slice(reach + shift, reach + shift + holed.shape[1])

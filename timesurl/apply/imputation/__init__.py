@@ -1,1 +1,1 @@
-"""`Imputer`, and the ways in which it fills a gap."""
+"""`Imputer`, which applies a method that fills gaps to a user's tables."""

@@ -1,0 +1,1 @@
+"""The methods that fill gaps, and `auto`, which chooses among them."""
