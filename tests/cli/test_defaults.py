@@ -123,7 +123,7 @@ def test_a_healthy_period_and_a_sensitivity():
     ("command", "method"),
     [
         ("forecast", "autoregression"),
-        ("impute", "linear"),
+        ("impute", "gap-regression"),
         ("detect", "chart-ridge"),
     ],
 )

@@ -9,6 +9,7 @@ import numpy as np
 
 from timesurl.methods.fitted import Pretrained
 from timesurl.methods.imputation.gaps import nearest_known
+from timesurl.methods.imputation.progress import progress
 from timesurl.methods.spec import MethodSpec
 from timesurl.model.arrays import interpolate, with_length
 from timesurl.tasks import imputation as protocol
@@ -93,7 +94,7 @@ def _weighted_windows(X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, n
     # The first and last step that a window must hold to estimate each cell.
     before, after = nearest_known(X)
     first_needed, last_needed = before.clip(0), after.clip(max=length - 1)
-    for first in range(0, len(all_starts), WINDOWS_PER_CALL):
+    for first in progress(range(0, len(all_starts), WINDOWS_PER_CALL), "filling"):
         batch = slice(first, first + WINDOWS_PER_CALL)
         series, steps = all_series[batch, None], all_starts[batch, None] + offsets
         holds_start = first_needed[series, steps] >= steps[:, :1, None]

@@ -62,7 +62,7 @@ class Holdout:
 
     def cells(self, channel: int, kind: int) -> tuple[np.ndarray, np.ndarray, int]:
         """An index into `holed` of one channel's hidden cells of one kind, in the order of time."""
-        steps, copies = np.nonzero(kind == self.kinds[:, :, channel].T)
+        steps, copies = np.nonzero(np.equal(self.kinds[:, :, channel], kind).T)
         return copies, steps, channel
 
     def errors(self, impute: Impute) -> np.ndarray:
@@ -79,7 +79,8 @@ class Holdout:
 
     def scores(self, errors: dict[str, np.ndarray], values: np.ndarray) -> list[dict[str, float]]:
         """For each channel, each method's mean absolute error on gaps like those that `values` has."""
-        own_kinds, scores = kinds_of_cells(values[None])[0], []
+        own_kinds = kinds_of_cells(values[None])[0]
+        scores: list[dict[str, float]] = []
         for channel, y in enumerate(values.T):
             cut = self.kinds[..., channel] >= 0
             kinds = self.kinds[..., channel][cut]

@@ -1,4 +1,4 @@
-"""A progress bar over a table's channels or series."""
+"""A progress bar over a table's channels, series or windows."""
 
 from collections.abc import Iterable
 from typing import TypeVar
