@@ -1,95 +1,90 @@
-"""Tracking and reporting a week-long run's records: `python -m benchmarks.tracking [RECORDS]`.
+"""Tracking and reporting a sweep that reuses the reference run: `python -m benchmarks.tracking [DATA_SETS]`.
 
-It fills a temporary store with random accuracies of ten methods on the 158 classification sets, and gives
-each stage's CPU time as a multiple of the time that writing those records took. A sample of the records is
-also tracked through MLflow's client alone, as it is for a server.
+Three variants of TimesURL are ranked against the reference's twelve methods, on the first so many of the 41
+data sets that all twelve have. The variants' records and training curves are made up, and nothing is trained
+or downloaded. The time is the processor's, for the whole of a run's last step in a new process, with MLflow's
+import and the creation of its database.
 """
 
 import os
 import random
+import resource
+import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections import Counter
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
-from benchmarks.common import cpu_seconds
+import yaml
+
 from timesurl.bench.plan import Plan
 from timesurl.bench.planner import make_plan
+from timesurl.bench.progress import cell_states
 from timesurl.bench.settings import Settings
 from timesurl.bench.store import Store
-from timesurl.report.build import build
-from timesurl.results import SuiteResults
-from timesurl.tracking import runs as tracking
-from timesurl.tracking import writer as run_writers
-from timesurl.tracking.overview import log_overview
-from timesurl.tracking.publish import track_suite, write_results
+from timesurl.results import CellResult, SuiteResults
+from timesurl.shipped import REFERENCE_RESULTS
 
-METHODS = "timesurl, timesurl-plus, ts2vec, infots, tloss, tnc, tstcc, tst, untrained, minirocket"
-SAMPLE = 500
-
-
-def planned(n_records: int) -> Plan:
-    Path("many.yaml").write_text(
-        f"seeds: {list(range(n_records // 1580 + 1))}\n"
-        f"classification: {{datasets: [UCR, UEA], methods: [{METHODS}]}}"
-    )
-    plan = make_plan(Settings(suite="many.yaml"))
-    return replace(plan, cells=sorted(plan.cells, key=lambda cell: cell.seed)[:n_records], jobs={})
+SWEEP = {"like": "timesurl", "grid": {"mix_share": [0.1, 0.2, 0.3]}}
+CURVES = ("loss", "reconstruction", "proxy_accuracy")
+LAST_STEP = """
+import sys
+from pathlib import Path
+from timesurl.bench.plan import Plan
+from timesurl.tracking.update import update_outputs
+update_outputs(Plan.read(Path(sys.argv[1])))
+"""
 
 
-def fill(plan: Plan) -> list[float]:
-    store, generator = Store(plan.results), random.Random(0)
-    for key in plan.datasets:
-        store.fingerprints.put(key, {"content": key})
-    accuracies, fingerprints = [generator.random() for _ in plan.cells], {key: key for key in plan.datasets}
-    common = {"status": "done", "reason": "", "pretraining": "", "example": {}, "device": "cpu"}
-    usage = {"seconds": 1.0, "cpu_seconds": 1.0, "peak_memory_mb": 500, "precision": "float32"}
-    origin = {"code_version": "0", "data_fingerprint": "0", "all_params": dict.fromkeys("abcdefghijkl", "0")}
-    for cell, accuracy in zip(plan.cells, accuracies, strict=True):
-        metrics = {"metrics": {"": {"accuracy": accuracy}}}
-        store.records.put(plan.record_keys(cell, fingerprints)[0], common | usage | origin | metrics)
-    return accuracies
+def planned(reference: list[CellResult], n_datasets: int) -> Plan:
+    methods = list(dict.fromkeys(cell.method for cell in reference))
+    counts = Counter(cell.dataset for cell in reference)
+    datasets = [name for name, count in counts.items() if count == len(methods)][:n_datasets]
+    section = {"datasets": datasets, "methods": ["mine", *methods]}
+    suite = {"reuse": ["reference"], "methods": {"mine": SWEEP}, "classification": section}
+    Path("sweep.yaml").write_text(yaml.safe_dump(suite))
+    plan = make_plan(Settings(suite="sweep.yaml"))
+    fingerprints = {cell.dataset: cell.data_fingerprint for cell in reference}
+    for key, data in plan.datasets.items():
+        Store(plan.results).fingerprints.put(key, {"content": fingerprints[data.name]})
+    return replace(plan, jobs={})
 
 
-def summarise(plan: Plan, results: SuiteResults) -> None:
-    with tracking.connection() as client:
-        log_overview(client, plan, results)
+def make_up_the_sweep(plan: Plan) -> None:
+    store, generator, states = Store(plan.results), random.Random(0), cell_states(plan)
+    if any(state.status != "done" and not state.cell.method.startswith("mine") for state in states):
+        raise SystemExit("the reference run does not match this code, so nothing can be reused from it")
+    model = next(state.record for state in states if state.cell.method == "timesurl")
+    model = {name: value for name, value in model.items() if name != "origin"}
+    for state in states:
+        if state.status == "pending":
+            record = model | {"params": state.cell.params, "pretraining": state.key}
+            curves = {name: [generator.random() for _ in range(200)] for name in CURVES}
+            store.pretrainings.put(state.key, record | {"curves": curves})
+            store.records.put(state.key, record | {"metrics": {"": {"accuracy": generator.random()}}})
 
 
-def client_seconds(plan: Plan) -> float:
-    """For all the records, scaled up from a sample."""
-    sample = replace(plan, name="sample", cells=plan.cells[:SAMPLE])
-    with patch.object(run_writers, "_has_known_columns", return_value=False):
-        return cpu_seconds(track_suite, sample) * len(plan.cells) / len(sample.cells)
+def last_step_seconds(plan_file: Path) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run([sys.executable, "-c", LAST_STEP, plan_file], check=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def main(n_records: str = "15000") -> None:
+def main(n_datasets: str = "41") -> None:
     os.environ.pop("MLFLOW_TRACKING_URI", None)
+    reference = [cell for cell in SuiteResults.read(REFERENCE_RESULTS).cells if cell.task == "classification"]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        plan, began = planned(int(n_records)), time.process_time()
-        accuracies, writing = fill(plan), time.process_time() - began
-        path = plan.folder / "results.jsonl"
-        stages: dict[str, Callable[[], object]] = {
-            "tracking": lambda: track_suite(plan),
-            "tracking again": lambda: track_suite(plan),
-            "aggregating": lambda: write_results(plan),
-            "the report": lambda: build(SuiteResults.read(path), plan.folder),
-            "the summary runs": lambda: summarise(plan, SuiteResults.read(path)),
-        }
-        spent = {}
-        for name, stage in stages.items():
-            spent[name] = seconds = cpu_seconds(stage)
-            print(f"{name}: {seconds:.1f} core-seconds, {seconds / writing:.1f} times writing", flush=True)
-        plain = client_seconds(plan)
-        print(f"through the client: {plain:.0f} core-seconds, {plain / spent['tracking']:.0f} times tracking")
-        found = [cell.metrics[""]["accuracy"] for cell in SuiteResults.read(path).cells]
-        if found != accuracies:
+        plan = planned(reference, int(n_datasets))
+        make_up_the_sweep(plan)
+        plan.write(plan_file := Settings(suite="sweep.yaml").plan_file)
+        print(f"{len(plan.cells):,} results, on {len(plan.datasets)} data sets")
+        for occasion in ("into a new database", "again, with nothing new"):
+            print(f"{occasion}: {last_step_seconds(plan_file):.1f} core-seconds", flush=True)
+        shown = [cell.metrics for cell in SuiteResults.read(plan.folder / "results.jsonl").cells]
+        if shown != [state.record["metrics"] for state in cell_states(plan)]:
             raise SystemExit("the scores that came back from MLflow differ from the records")
-        print(f"all {len(found):,} scores came back from MLflow")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ class Toy:
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
     """Creating MLflow's tables takes seconds, so tests copy this."""
-    from timesurl.tracking.runs import MlflowClient
+    from mlflow import MlflowClient
 
     path = tmp_path_factory.mktemp("mlflow") / "empty.db"
     MlflowClient(f"sqlite:///{path}")
@@ -59,14 +59,18 @@ def lab(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    fill_lab()
+    yield tmp_path
+    forget_code()
+
+
+def fill_lab():
     Path("toys.py").write_text(TOYS)
     Path("toy_parts.py").write_text("def features(X):\n    return X[:, :, 0]\n")
     generator, labels = np.random.default_rng(0), np.arange(30) % 2
     for name in ("a_TRAIN", "a_TEST", "b_TRAIN", "b_TEST"):
         rows = np.column_stack([labels, generator.normal(size=(30, 10)) + labels[:, None]])
         np.savetxt(f"{name}.tsv", rows, delimiter="\t", fmt="%.4g")
-    forget_code()
-    yield tmp_path
     forget_code()
 
 

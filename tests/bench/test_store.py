@@ -17,19 +17,13 @@ from timesurl.bench.store import Store
 from timesurl.bench.supervisor import run_job
 from timesurl.errors import InputError, TimesURLError
 from timesurl.results import SuiteResults
-from timesurl.tracking import runs as tracking
-from timesurl.tracking.publish import track_suite, write_results
+from timesurl.tracking.publish import write_results
 
 
 @pytest.fixture(autouse=True)
 def own_mlflow(lab, monkeypatch):
     # MLflow caches connections by address, and the default address is relative.
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{lab}/mlflow.db")
-
-
-def runs(plan):
-    with tracking.connection() as client:
-        return list(tracking.tracked_runs(client, plan.name))
 
 
 def test_a_change_reruns_just_its_dependants_and_tables_never_mix():
@@ -192,35 +186,3 @@ def test_a_score_keeps_the_versions_that_computed_it(monkeypatch):
         plan, _ = compute()
     cell = SuiteResults.read(write_results(plan, track_first=True)).cells[0]
     assert cell.versions["Python"] == "3.0.0" and cell.versions["numpy"] == version("numpy") and cell.hardware
-
-
-def test_tracking_is_idempotent_paged_and_survives_a_kill(monkeypatch):
-    monkeypatch.setattr(tracking, "PAGE", 3)
-    write_suite(
-        {
-            "x": {"script": "self.curves_ = {'loss': [3, 2, 1]}"},
-            "bad": {"script": "assert Path('ok').exists()"},
-        }
-    )
-    plan, _ = compute()
-    with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
-        killed.setattr(tracking.MlflowClient, "set_terminated", lambda *_: 1 / 0)
-        track_suite(plan)
-    assert track_suite(plan) == 6 and track_suite(plan) == 0
-    assert sorted(run.info.status for run in runs(plan)) == ["FAILED"] * 2 + ["FINISHED"] * 4
-    Path("ok").touch()
-    assert track_suite(compute()[0]) == 4
-    assert [run.info.status for run in runs(plan)] == ["FINISHED"] * 8
-    found = {
-        (run.data.tags["stage"], run.data.tags["method"], run.data.tags["dataset"]): run for run in runs(plan)
-    }
-    result, pretraining = found["evaluate", "x", "a"], found["pretrain", "x", "a"]
-    assert (result.data.tags["task"], result.data.tags["seed"]) == ("classification", "0")
-    with tracking.connection() as client:
-        assert [point.value for point in client.get_metric_history(pretraining.info.run_id, "loss")] == [
-            3,
-            2,
-            1,
-        ]
-        client.log_metric(result.info.run_id, "accuracy", 0.125)
-    assert SuiteResults.read(write_results(plan)).cells[0].metrics == {"": {"accuracy": 0.125}}

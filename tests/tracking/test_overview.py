@@ -1,194 +1,118 @@
-"""What MLflow shows after a run: the cells' runs, the summaries, the report and the first page."""
+"""The runs that sum a suite up, and its saved views."""
 
-import os
+import json
+import math
 import shutil
-import socket
-import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from benchmarks.common import released_code
-from tests.bench.helpers import DATASETS, TIMESURL, call, compute, planned, write_suite
+from tests.tracking.helpers import NOTE, cells, client, report_again, run_suite, runs, snapshot, write_sweep
 from timesurl.bench.progress import cell_states
-from timesurl.bench.store import Store
+from timesurl.bench.tracked import is_tracked, tracked_state
 from timesurl.report.summary import summaries
-from timesurl.results import SuiteResults
-from timesurl.tracking import runs as tracking
-from timesurl.tracking.update import update_outputs
+from timesurl.results import CellResult, SuiteResults
+from timesurl.tracking.connection import connection
+from timesurl.tracking.experiment import Experiment
+from timesurl.tracking.saved_views import VIEW_TAG, first_view, save_views
 
-SWEEP = f"""
-methods:
-  toy: {{class: toys.Toy, params: {{script: "time.sleep(0.02)"}}, grid: {{width: [1, 6]}}}}
-datasets: {DATASETS}
-classification: {{datasets: [a, b], methods: [toy]}}
-"""
+pytestmark = pytest.mark.usefixtures("project")
+WIDE = "toy[width=6] classification summary"
 
 
-@pytest.fixture(autouse=True)
-def sweep(lab, empty_database, monkeypatch):
-    # MLflow caches connections by address, and the default address is relative.
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(empty_database, lab / 'mlflow.db')}")
-    Path("suite.yaml").write_text(SWEEP)
+def ids():
+    return {name: run.info.run_id for stage in ("summary", "report") for name, run in runs(stage).items()}
 
 
-def runs(stage):
-    with tracking.connection() as client:
-        return {run.info.run_name: run for run in tracking.tracked_runs(client, "suite", stage)}
+def test_summaries_agree_with_the_tables_and_place_the_best_first(without_tables):
+    write_sweep(widths=[1, 2, 6])
+    plan = run_suite()
+    found = sorted(runs("summary").values(), key=lambda run: run.data.metrics["place"])
+    ranks = {one.method: one.rank for one in summaries(SuiteResults.read(plan.folder / "results.jsonl"))}
+    assert [run.data.metrics["mean_rank"] for run in found] == sorted(ranks.values())
+    for run in found:
+        method = f"toy[width={run.data.params['width']}]"
+        scores = [cell.metrics[""]["accuracy"] for cell in cells(plan) if cell.method == method]
+        assert run.data.metrics["mean_accuracy"] == round(sum(scores) / 2, 3)
+        assert run.data.metrics["mean_rank"] == ranks[method] and run.data.params["method"] == method
 
 
-def ids(*stages):
-    return {run.info.run_id for stage in stages for run in runs(stage).values()}
+def test_a_rerun_keeps_the_summaries_their_notes_and_their_addresses(without_tables):
+    write_sweep(datasets="a")
+    run_suite()
+    first, headline = ids(), runs("report")["suite report"].data.tags[NOTE]
+    client().set_tag(first[WIDE], NOTE, "Best so far.")
+    client().set_tag(first["suite report"], NOTE, f"Read this.\n{headline}\nSent to my group.")
+    write_sweep(datasets="ab")
+    run_suite()
+    summary, note = runs("summary")[WIDE].data, runs("report")["suite report"].data.tags[NOTE]
+    assert ids() == first and summary.tags[NOTE] == "Best so far."
+    assert (summary.metrics["datasets"], summary.tags["dataset"]) == (2, "2 own data sets")
+    assert note.startswith("Read this.") and note.endswith("Sent to my group.")
+    assert "2 own data sets" in note and "1 own data set" in headline and "1 own data set" not in note
+
+    write_sweep(widths=[6])
+    report_again()
+    assert runs("summary").keys() == {WIDE, "(superseded) toy[width=1] classification summary"}
+    assert ids()[WIDE] == first[WIDE] and math.isnan(runs("summary")[WIDE].data.metrics["mean_rank"])
+    before = snapshot()
+    report_again()
+    assert snapshot() == before
 
 
-def assert_describes(run, state):
-    cell, store = state.cell, Store("results")
-    axes = {"task": "classification", "method": cell.method, "dataset": state.dataset, "seed": "0"}
-    assert (
-        run.data.params.items() >= (axes | {name: str(value) for name, value in cell.params.items()}).items()
-    )
-    assert [one.dataset.name for one in run.inputs.dataset_inputs] == [state.dataset]
-    assert run.info.end_time - run.info.start_time == round(1000 * run.data.metrics["seconds"])
-    assert run.data.tags["checkpoint"] == str(store.checkpoint(state.record["pretraining"]))
-
-
-def assert_all_described(plan):
-    results, pretrainings = runs("evaluate"), runs("pretrain")
-    for state in cell_states(plan):
-        result = results[f"{state.cell.method} classification {state.dataset} seed 0"]
-        assert_describes(result, state)
-        assert_describes(pretrainings[f"{state.cell.method} pretraining {state.dataset} seed 0"], state)
-        assert result.data.tags["record"] == str(Store("results").records.path(state.key))
-
-
-def test_runs_describe_their_cells_and_summaries_agree_with_the_tables():
-    update_outputs(plan := compute()[0])
-    assert_all_described(plan)
-    results, found = SuiteResults.read(plan.folder / "results.jsonl"), runs("summary")
-    assert len(found) == 2
-    for summary in summaries(results):
-        run = found[f"{summary.method} classification summary"]
-        scores = [cell.metrics[""]["accuracy"] for cell in results.cells if cell.method == summary.method]
-        assert run.data.metrics["mean_accuracy"] == pytest.approx(sum(scores) / 2)
-        assert run.data.metrics["mean_rank"] == summary.rank
-        assert summary.method == f"toy[width={run.data.params['width']}]" == run.data.params["method"]
-
-
-def test_the_overview_follows_the_suite_and_is_never_doubled():
-    update_outputs(plan := compute()[0])
-    first = ids("summary", "report")
-    update_outputs(plan)
-    assert ids("summary", "report") == first
+def test_the_reports_files_follow_the_suite_and_a_users_own_stay():
+    write_sweep(widths=[1], more="clustering: {datasets: [a], methods: [toy]}")
+    plan = run_suite()
+    run_id = ids()["suite report"]
+    client().log_text(run_id, "mine", "remarks.txt")
+    folder = Path("mlartifacts", run_id, "artifacts")
+    assert (folder / "tables/clustering.csv").exists()
+    write_sweep(widths=[1])
+    report_again()
+    assert (folder / "remarks.txt").exists() and not (folder / "tables/clustering.csv").exists()
     shutil.rmtree("mlartifacts")
-    update_outputs(plan)
-    assert Path(runs("report")["suite report"].info.artifact_uri, "report.html").exists()
-    Path("suite.yaml").write_text(SWEEP.replace("[1, 6]", "[6]"))
-    update_outputs(planned())
-    assert list(runs("summary")) == ["toy[width=6] classification summary"] and len(runs("evaluate")) == 4
-    (folder,) = Path("mlartifacts").iterdir()
+    report_again()
     for name in ("report.html", "results.jsonl", "tables/table1.csv"):
         assert (folder / name).read_bytes() == (plan.folder / name).read_bytes()
 
 
-def test_reused_cells_say_where_they_came_from_and_may_be_dropped():
-    update_outputs(compute(results="theirs")[0])
-    Path("suite.yaml").write_text(f"{SWEEP}reuse: [theirs/suite/results.jsonl]")
-    update_outputs(plan := planned())
-    with tracking.connection() as client:
-        tags = [run.data.tags for run in tracking.own_runs(client, plan) if "method" in run.data.tags]
-    assert [(one["origin"], "checkpoint" in one) for one in tags] == [("suite/results.jsonl", False)] * 6
-    assert {cell.origin for cell in SuiteResults.read(plan.folder / "results.jsonl").cells} == {
-        "suite/results.jsonl"
-    }
-    Path("suite.yaml").write_text(SWEEP)
-    update_outputs(planned())
-    assert {cell.status for cell in SuiteResults.read(plan.folder / "results.jsonl").cells} == {"pending"}
+def test_a_suite_counts_as_tracked_until_mlflow_changes(without_tables, empty_database):
+    write_sweep(widths=[1], datasets="a")
+    plan = run_suite()
+    state = tracked_state(plan, cell_states(plan))
+    runs("evaluate")  # reading changes nothing
+    assert is_tracked(plan, state) and not is_tracked(plan, "another state")
+    client().delete_experiment(client().get_experiment_by_name("suite").experiment_id)
+    assert not is_tracked(plan, state)
+    report_again()
+    assert is_tracked(plan, state) and len(runs("evaluate")) == 1
+    shutil.copy(empty_database, "mlflow.db")
+    assert not is_tracked(plan, state)
 
 
-def test_a_suite_continues_its_own_outputs_without_their_store():
-    update_outputs(plan := compute()[0])
-    before = SuiteResults.read(plan.folder / "results.jsonl").cells
-    shutil.rmtree("results/store")
-    Path("suite.yaml").write_text(f"{SWEEP}reuse: [results/suite/results.jsonl]")
-    update_outputs(plan := planned())
-    assert len(plan.reused) == 4 and SuiteResults.read(plan.folder / "results.jsonl").cells == before
-    assert not any("origin" in record for record in plan.reused.values())
+def saved(plan, cells):
+    with connection() as connected:
+        save_views(Experiment.open(connected, plan), SuiteResults("suite", cells, {}, {}, {}, []))
+    tags = client().get_experiment_by_name("suite").tags
+    views = [json.loads(value) for name, value in tags.items() if name.startswith(VIEW_TAG)]
+    return first_view(tags), {view["name"]: json.loads(view["state"]) for view in views}
 
 
-RELEASED_RUN = """
-from timesurl.bench import fingerprints, planner, publish, runner, settings
-plan = planner.make_plan(settings.Settings("suite.yaml"))
-for key in plan.available:
-    fingerprints.download(plan, key)
-for job in plan.jobs:
-    runner.run_job(plan, job)
-publish.write_results(plan, track_first=True)
-"""
-
-
-def test_the_releases_runs_are_upgraded_in_place():
-    write_suite({"x": {"script": "time.sleep(0.02)"}, "dropped": {"width": 2}})
-    try:
-        with released_code() as release:
-            call(sys.executable, "-P", "-c", RELEASED_RUN, PYTHONPATH=str(release))
-    except (subprocess.CalledProcessError, FileNotFoundError):
-        pytest.skip("needs git, and the project's history")
-    before, earlier = ids("evaluate", "pretrain"), runs("evaluate")
-    write_suite({"x": {"script": "time.sleep(0.02)"}})
-    update_outputs(plan := planned())
-    assert ids("evaluate", "pretrain") == before and len(before) == 8
-    assert_all_described(plan)
-    for name, run in runs("evaluate").items():
-        assert run.data.metrics == earlier[name].data.metrics
-        assert (
-            run.data.params["method"] == name.split()[0] and run.data.tags["timesurl.format_version"] == "2"
-        )
-    assert Path(runs("report")["suite report"].info.artifact_uri, "report.html").exists()
-
-
-@contextmanager
-def serving(folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
-    command = [*TIMESURL, "ui", f"--port={port}"]
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert f"http://127.0.0.1:{port}" in server.stdout.readline()
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_a_fresh_browser_lands_on_the_scores_and_finds_the_report_of_a_moved_project():
-    playwright = pytest.importorskip("playwright.sync_api")
-    update_outputs(compute()[0])
-    Path("moved").mkdir()
-    for name in ("mlflow.db", "mlartifacts", "results"):
-        shutil.move(name, "moved")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with serving("moved") as address, playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page(
-            viewport={"width": 1800, "height": 900}
-        )
-        page.set_default_timeout(120_000)
-        page.route(lambda url: not url.startswith((address, "blob:", "data:")), lambda route: route.abort())
-        page.goto(address)
-        page.get_by_role("link", name="toy[width=6] classification summary").wait_for()
-        page.get_by_role("columnheader", name="mean_accuracy").first.wait_for()
-        page.locator("label:has(input[value=CHART])").click()
-        page.get_by_text("width vs. mean_accuracy").first.wait_for()
-        assert page.request.get(f"{address}/ajax-api/3.0/mlflow/assistant/config").status == 404
-        page.get_by_role("link", name="suite report").click()
-        page.get_by_role("tab", name="Artifacts").click()
-        page.get_by_text("report.html").click()
-        page.frame_locator("iframe").get_by_text("toy[width=6]").first.wait_for(state="attached")
-
-
-def test_a_port_in_use_is_named():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        assert f"port {port} cannot be used" in call(*TIMESURL, "ui", f"--port={port}", ok=False)
+def test_each_task_has_views_with_its_scores_and_a_sweep_comes_first(without_tables):
+    write_sweep(widths=[1], datasets="a")
+    plan = report_again()
+    errors = {"168": {"mse": 1.0}, "24": {"mse": 1.0}}
+    results = [
+        CellResult("forecasting", "d", "linear", 0, "done", metrics=errors),
+        CellResult("imputation", "d", "m[k=1]", 0, "done", metrics={"0.125": {"mse": 1.0}}, params={"k": 1}),
+        CellResult("transfer", "d", "m", 0, "done", source="e", metrics={"e": {"accuracy": 1.0}}),
+    ]
+    first, views = saved(plan, results)
+    assert first == "timesurl-imputation-methods"
+    assert views["Imputation: methods"]["compareRunCharts"][0]["xaxis"]["key"] == "k"
+    assert views["Forecasting: results"]["selectedColumns"][:2] == ["metrics.`mse/24`", "metrics.`mse/168`"]
+    assert views["Imputation: results"]["selectedColumns"][0] == "metrics.`mse/0.125`"
+    assert views["Transfer: results"]["selectedColumns"][0] == "metrics.`accuracy`"
+    assert all("tags.superseded = 'false'" in view["searchFilter"] for view in views.values())
+    _, views = saved(plan, results[:1])
+    assert views.keys() == {"Forecasting: methods", "Forecasting: results", "Loss curves", "Report"}

@@ -1,214 +1,203 @@
-"""What reaches MLflow, by either writer, and whose runs tracking may touch."""
+"""What the runs of results and pretrainings hold, and that the tables show only what was computed."""
 
-import re
 import shutil
-import signal
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
+from mlflow import MlflowClient
 
-from tests.bench.helpers import write_suite
-from timesurl.bench.planner import make_plan
-from timesurl.bench.settings import Settings
+from tests.bench.helpers import DATASETS, compute, metrics, planned, write_suite
+from tests.tracking.helpers import (
+    CURVES,
+    NOTE,
+    all_runs,
+    cells,
+    client,
+    report_again,
+    run_suite,
+    runs,
+    snapshot,
+    write_sweep,
+)
+from timesurl.bench.progress import cell_states
 from timesurl.bench.store import Store
 from timesurl.errors import InputError, TimesURLError
-from timesurl.results import SuiteResults
-from timesurl.tracking import runs as tracking
-from timesurl.tracking import writer as run_writers
-from timesurl.tracking.publish import write_results
+from timesurl.tracking.publish import track_suite, write_results
+
+pytestmark = pytest.mark.usefixtures("project")
+FIRST = "toy[width=1] classification a seed 0"
 
 
-@pytest.fixture
-def new_database(empty_database, tmp_path, monkeypatch):
-    def use(name):
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / name}")
-        return shutil.copy(empty_database, tmp_path / name)
-
-    monkeypatch.chdir(tmp_path)
-    return use
-
-
-@pytest.fixture(autouse=True)
-def database(new_database):
-    return new_database("mlflow.db")
+def test_a_score_that_a_user_logs_over_never_reaches_the_tables(caplog):
+    write_sweep(widths=[1], datasets="a")
+    plan = run_suite()
+    (computed,), run_id = metrics().value, runs("evaluate")[FIRST].info.run_id
+    client().log_metric(run_id, "accuracy", 0.125, step=7)
+    with pytest.raises(TimesURLError, match=r"MLflow has accuracy = 0\.125 .* but its record has"):
+        write_results(plan)
+    report_again()
+    assert list(metrics().value) == [computed] and "had accuracy = 0.125" in caplog.text
+    assert client().get_run(run_id).data.metrics["accuracy"] == pytest.approx(computed)
+    assert 0.125 in [point.value for point in client().get_metric_history(run_id, "accuracy")]
 
 
-@pytest.fixture(params=["file", "server"])
-def either_store(request, monkeypatch):
-    """Of a server, tracking knows only that it has no file."""
-    if request.param == "server":
-        monkeypatch.setattr(tracking, "tracking_file", lambda: None)
+def test_a_users_own_metrics_tags_and_notes_stay_in_mlflow_and_out_of_the_tables(without_tables):
+    write_sweep(datasets="a")
+    before = cells(run_suite())
+    for run in all_runs():
+        run_id = run.info.run_id
+        client().log_metric(run_id, "f1/macro", 0.5)
+        client().log_metric(run_id, "mean_accuracy/mine", 0.25)
+        client().log_param(run_id, "reviewer", "me")
+        client().set_tag(run_id, "verdict", "odd")
+        client().set_tag(run_id, NOTE, "My note.")
+        client().update_run(run_id, name=f"my {run.info.run_name}")
+    edited = snapshot()
+    assert cells(report_again()) == before and snapshot() == edited
 
 
-def suite(results="mine", accuracy=0.5, count=4):
-    """The parts of a plan and of its cells' states that tracking reads."""
-    plan = SimpleNamespace(name="s", results=results, report={}, datasets={"d": SimpleNamespace(name="D")})
-    states = []
-    for seed in range(count):
-        params = {"width": seed, "note": "'; -- é" * 900, "sizes": [1, {"a": None}]}
-        cell = SimpleNamespace(task="t", method="m", seed=seed, source="d", steps_capped=False)
-        cell.params, cell.options, cell.definition = params, {}, SimpleNamespace(protocol="t")
-        status = "failed" if seed % 3 == 2 else "done"
-        metrics = {"": {"accuracy": accuracy}, "24": {"mse": seed / 7}} if status == "done" else {}
-        record = {"status": status, "reason": "", "metrics": metrics, "seconds": 2, "pretraining": f"p{seed}"}
-        state = {
-            "id": f"k{seed}",
-            "key": "k",
-            "dataset": "DE"[seed == 4],
-            "source": "",
-            "status": status,
-            "record": record,
-        }
-        states.append(SimpleNamespace(cell=cell, **state))
-        curves = {"loss": [(step - 70) ** 2 / 3 for step in range(90 + seed)]}
-        Store(results).pretrainings.put(f"p{seed}", {"curves": curves, "params": params, "options": {}})
-    return plan, states
+def test_a_run_that_a_user_has_reopened_is_kept(without_tables):
+    write_sweep(widths=[1], datasets="a")
+    run_suite()
+    before = snapshot()
+    client().update_run(runs("evaluate")[FIRST].info.run_id, status="RUNNING")
+    report_again()
+    assert snapshot() == before
 
 
-def track(plan, states):
-    with tracking.connection() as client:
-        return tracking.track(client, plan, states)
+def test_runs_describe_their_cells_and_link_to_their_curves():
+    write_sweep()
+    track_suite(plan := compute()[0])
+    store, results, pretrainings = Store("results"), runs("evaluate"), runs("pretrain")
+    for state in cell_states(plan):
+        cell, key = state.cell, state.record["pretraining"]
+        result = results[f"{cell.method} classification {state.dataset} seed 0"]
+        pretraining = pretrainings[f"{cell.method} pretraining {state.dataset} seed 0"]
+        axes = {"task": "classification", "method": cell.method, "dataset": state.dataset, "seed": "0"}
+        for run in (result, pretraining):
+            assert run.data.params.items() >= (axes | {"width": str(cell.params["width"])}).items()
+            assert [one.dataset.name for one in run.inputs.dataset_inputs] == [state.dataset]
+            assert run.data.tags["checkpoint"] == str(store.checkpoint(key))
+        assert result.data.tags["record"] == str(store.records.path(state.key))
+        assert f"/runs/{pretraining.info.run_id}/model-metrics)" in result.data.tags[NOTE]
+        assert [one.value for one in client().get_metric_history(pretraining.info.run_id, "loss")] == [
+            3,
+            2,
+            1,
+        ]
 
 
-def accuracies(plan):
-    with tracking.connection() as client:
-        found = map(tracking.run_metrics, tracking.own_runs(client, plan))
-        return [metrics[""]["accuracy"] for metrics in found if "24" in metrics]
+def test_a_reused_result_has_the_parameters_and_duration_of_a_local_one(without_tables):
+    busy_then_idle = "sum(range(2_000_000)); time.sleep(0.3)"
+    write_sweep(widths=[1], datasets="a", script=busy_then_idle)
+    plan = run_suite(results="theirs")
+    local, (state,) = runs("evaluate")[FIRST], cell_states(plan)
+    fitted = Store("theirs").pretrainings.get(state.record["pretraining"])
+    assert local.data.metrics["seconds"] == pytest.approx(state.record["cpu_seconds"] + fitted["cpu_seconds"])
+    write_sweep(widths=[1], datasets="a", script=busy_then_idle, more="reuse: [theirs/suite/results.jsonl]")
+    (cell,) = cells(report_again())
+    (reused,) = all_runs("tags.stage = 'evaluate' and tags.origin = 'suite/results.jsonl'")
+    assert reused.data.params == local.data.params and reused.data.params["random_state"] == "0"
+    assert reused.data.metrics == local.data.metrics and "checkpoint" not in reused.data.tags
+    assert cell.all_params == state.record["all_params"] and cell.origin == "suite/results.jsonl"
+    for run in (local, reused):
+        assert run.info.end_time - run.info.start_time == round(1000 * cell.seconds)
 
 
-def sql(path, statement):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement).fetchall()
+def test_only_the_reused_results_that_a_suite_shows_are_tracked(without_tables):
+    write_sweep()
+    write_results(compute(results="theirs")[0], track_first=True)
+    write_sweep(widths=[6], datasets="a", more="reuse: [theirs/suite/results.jsonl]")
+    assert track_suite(planned()) == 1
+    write_sweep(widths=[6], datasets="a")
+    assert {cell.status for cell in cells(report_again())} == {"pending"}
 
 
-def contents(path):
-    """Every row of every table, with random ids replaced by names, and times by durations."""
-    names, found = dict(sql(path, "SELECT run_uuid, value FROM tags WHERE key = 'timesurl.id'")), {}
-    names |= dict(sql(path, "SELECT dataset_uuid, name FROM datasets"))
-    for (table,) in sql(path, "SELECT name FROM sqlite_master WHERE type = 'table'"):
-        columns = [name for (name,) in sql(path, f"SELECT name FROM pragma_table_info('{table}')")]
-        rows = []
-        for values in sql(path, f"SELECT * FROM {table}"):
-            row = dict(zip(columns, values, strict=True))
-            row |= {"duration": row["end_time"] - row["start_time"]} if table == "runs" else {}
-            row |= {name: type(row[name]) for name in row if name.endswith(("_time", "timestamp"))}
-            rows.append(re.sub(r"\b[0-9a-f]{32}\b", lambda found: names.get(found[0], "random"), repr(row)))
-        found[table] = sorted(rows)
-    return found
+def test_a_suite_continues_its_own_outputs_without_their_store(without_tables):
+    write_sweep()
+    before = cells(run_suite())
+    shutil.rmtree("results/store")
+    write_sweep(more="reuse: [results/suite/results.jsonl]")
+    plan = report_again()
+    assert len(plan.reused) == 4 and cells(plan) == before
+    assert not any("origin" in record for record in plan.reused.values())
 
 
-def test_the_rows_are_those_that_the_client_writes(database, new_database, monkeypatch):
-    monkeypatch.setattr(run_writers, "RUNS_PER_TRANSACTION", 5)
-    calls, through_client = [], run_writers.through_client
-    monkeypatch.setattr(run_writers, "through_client", lambda *call: calls.append(1) or through_client(*call))
-    assert track(*suite(count=7)) == 14 and len(calls) == 3
-    plain = new_database("plain.db")
-    monkeypatch.setattr(tracking, "tracking_file", lambda: None)
-    assert track(*suite(count=7)) == 14 and len(calls) == 17
-    assert contents(database) == contents(plain) and len(contents(plain)["metrics"]) > 200
-    assert len(contents(plain)["inputs"]) == 14
+def current(stage):
+    return all_runs(f"tags.stage = '{stage}' and tags.superseded = 'false'")
 
 
-def test_a_database_with_other_columns_is_left_to_the_client(database, monkeypatch):
-    sql(database, "ALTER TABLE metrics ADD COLUMN later INTEGER")
-    monkeypatch.delattr(run_writers, "_insert")
-    assert track(*suite()) == 8
+def test_a_changed_setting_supersedes_runs_and_changing_it_back_revives_them(without_tables):
+    write_suite({"x": {"width": 2}})
+    run_suite()
+    first = snapshot()
+    write_suite({"x": {"width": 3}})
+    run_suite()
+    for stage, count in {"evaluate": 2, "pretrain": 2, "summary": 1}.items():
+        assert [run.data.params["width"] for run in current(stage)] == ["3"] * count
+        marked = [run for name, run in runs(stage).items() if name.startswith("(superseded) x ")]
+        assert [run.data.params["width"] for run in marked] == ["2"] * count
+    write_suite({"x": {"width": 2}})
+    report_again()
+    assert snapshot("tags.superseded = 'false'").keys() == first.keys()
+    assert current("summary")[0].info.run_name == "x classification summary"
 
 
-def test_mlflow_still_judges_names_and_odd_values(database):
-    plan, states = suite()
-    states[3].record["metrics"][""]["accuracy"] = float("nan")
-    track(plan, states)
-    assert sql(database, "SELECT key, value FROM latest_metrics WHERE is_nan") == [("accuracy", 0)]
-    plan, states = suite(accuracy=0.75)
-    states[3].record["metrics"][""]["a*b"] = 1.0
-    with pytest.raises(TimesURLError, match=r"a\*b"):
-        track(plan, states)
+def test_a_mended_failure_is_superseded_by_its_success():
+    write_sweep(widths=[1], datasets="a", script="assert Path('ok').exists()")
+    assert track_suite(compute()[0]) == 1 and current("evaluate")[0].info.status == "FAILED"
+    Path("ok").touch()
+    assert track_suite(compute()[0]) == 2
+    found = {name: run.info.status for name, run in runs("evaluate").items()}
+    assert found == {FIRST: "FINISHED", f"(superseded) {FIRST}": "FAILED"}
 
 
-def test_a_kill_in_a_transaction_leaves_whole_runs_only(database):
-    plan, states = suite()
-    track(plan, states[:1])
-    before, ((model,),) = contents(database), sql(database, "SELECT run_uuid FROM runs LIMIT 1")
-    # So many rows that SQLite has spilt some into the file when the last table's turn comes.
-    script = f"""
-import os, sqlite3
-from timesurl.tracking import writer as run_writers
-
-class Dying(sqlite3.Connection):
-    def executemany(self, statement, rows):
-        if "latest_metrics" in statement:
-            os.kill(os.getpid(), {int(signal.SIGKILL)})
-        return super().executemany(statement, rows)
-
-sqlite3.connect = lambda file, timeout: Dying(file)
-run = run_writers.NewRun("n", "FINISHED", {{"t": "x" * 5000}}, {{}}, [("m", 1.0, 0)])
-run_writers._insert({str(database)!r}, {model!r}, [run] * 1000)
-"""
-    size = database.stat().st_size
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
-    assert database.stat().st_size > size
-    assert track(plan, states[:1]) == 0 and contents(database) == before
-    assert track(plan, states) == 6
+def test_a_result_that_was_computed_again_gets_a_run_of_its_own(without_tables):
+    write_sweep(widths=[1], datasets="a")
+    plan = run_suite()
+    (state,), (old,) = cell_states(plan), current("evaluate")
+    Store(plan.results).records.put(state.key, state.record | {"metrics": {"": {"accuracy": 0.125}}})
+    assert cells(report_again())[0].metrics == {"": {"accuracy": 0.125}}
+    assert runs("evaluate")[f"(superseded) {FIRST}"].data.metrics == old.data.metrics
 
 
-def test_a_run_that_the_client_left_unfinished_is_replaced(either_store, database, monkeypatch):
+def test_transfers_from_two_sources_have_two_names():
+    transfer = {"sources": ["a", "b"], "targets": ["b"], "methods": ["x"]}
+    write_suite({"x": {}}, datasets=DATASETS, transfer=transfer)
+    track_suite(compute()[0])
+    assert {"x transfer b from a seed 0", "x transfer b from b seed 0"} <= runs("evaluate").keys()
+
+
+@pytest.mark.parametrize("fatal", ["log_batch", "log_inputs", "set_terminated"])
+def test_tracking_is_idempotent_paged_and_survives_a_kill(fatal, monkeypatch):
+    monkeypatch.setattr("timesurl.tracking.experiment.PAGE", 1)
+    write_sweep(widths=[1], script=CURVES)
+    plan, _ = compute()
     with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
-        killed.setattr(tracking.MlflowClient, "log_batch", lambda *_, **__: 1 / 0)
-        track(*suite())
-    assert track(*suite()) == 8 and track(*suite()) == 0
-    assert sql(database, "SELECT status FROM runs WHERE lifecycle_stage = 'deleted'") == [("RUNNING",)]
+        killed.setattr(MlflowClient, fatal, lambda *_: 1 / 0)
+        track_suite(plan)
+    assert track_suite(plan) == 3 and track_suite(plan) == 0
+    assert [run.info.status for run in all_runs()] == ["FINISHED"] * 4
+    for run in runs("pretrain").values():
+        assert [one.value for one in client().get_metric_history(run.info.run_id, "loss")] == [3, 2, 1]
+        assert run.data.params["width"] == "1" and len(run.inputs.dataset_inputs) == 1
 
 
-def test_two_stores_with_the_same_keys_keep_their_own_runs(either_store):
-    theirs, mine = suite("theirs", 0.25), suite("mine", 0.5)
-    assert [track(*one) for one in (theirs, mine, theirs, mine)] == [8, 8, 0, 0]
-    assert track(*suite("mine", 0.75)) == 3
-    assert accuracies(theirs[0]) == [0.25] * 3 and accuracies(mine[0]) == [0.75] * 3
-    shutil.move("mine", "moved")
-    assert track(*suite("moved", 0.75)) == 0
+def test_a_newer_format_is_refused_and_left_alone():
+    write_sweep(widths=[1], datasets="a")
+    track_suite(plan := compute()[0])
+    for run in all_runs():
+        client().set_tag(run.info.run_id, "timesurl.format_version", "4")
+    before = snapshot()
+    for attempt in (track_suite, write_results):
+        with pytest.raises(InputError, match="format 4, which needs a newer release"):
+            attempt(plan)
+    assert snapshot() == before
 
 
-def test_the_report_reads_its_own_stores_scores(lab):
-    write_suite({"x": {}})
-    plans = {score: make_plan(Settings(suite="suite.yaml", results=f"r{score}")) for score in (0.25, 0.5)}
-    record = dict.fromkeys(["reason", "pretraining", "precision", "code_version", "data_fingerprint"], "")
-    record |= {"status": "done", "example": {}, "device": "cpu", "peak_memory_mb": 1}
-    for score, plan in plans.items():
-        store = Store(plan.results)
-        for key in plan.datasets:
-            store.fingerprints.put(key, {"content": key})
-        for cell in plan.cells:
-            key = plan.record_keys(cell, {key: key for key in plan.datasets})[0]
-            store.records.put(key, record | {"metrics": {"": {"accuracy": score}}})
-        write_results(plan, track_first=True)
-    for score, plan in plans.items():
-        cells = SuiteResults.read(write_results(plan)).cells
-        assert {cell.metrics[""]["accuracy"] for cell in cells} == {score}
-
-
-def test_runs_that_name_no_store_are_ours_in_a_file_or_if_they_hold_our_records(database, monkeypatch):
-    track(*suite())
-    sql(database, "DELETE FROM tags WHERE key = 'timesurl.store'")
-    assert accuracies(suite()[0]) == [0.5] * 3
-    assert track(*suite(accuracy=0.25)) == 3 and accuracies(suite()[0]) == [0.25] * 3
-    sql(database, "DELETE FROM tags WHERE key = 'timesurl.store'")
-    monkeypatch.setattr(tracking, "tracking_file", lambda: None)
-    assert track(*suite(accuracy=0.75)) == 3 and accuracies(suite()[0]) == [0.75] * 3
-    assert sql(database, "SELECT count(*) FROM runs WHERE lifecycle_stage = 'active'") == [(11,)]
-    assert track(*suite(accuracy=0.75)) == 0
-
-
-def test_a_newer_format_is_refused_and_left_alone(database):
-    track(*suite())
-    sql(database, "UPDATE tags SET value = '3' WHERE key = 'timesurl.format_version'")
-    before = contents(database)
-    for attempt in (lambda: track(*suite(accuracy=0.75)), lambda: accuracies(suite()[0])):
-        with pytest.raises(InputError, match="format 3, which needs a newer release"):
-            attempt()
-    assert contents(database) == before
-    assert track(*suite("another")) == 8
+def test_a_damaged_database_is_named_and_kept():
+    write_sweep(widths=[1], datasets="a")
+    Path("mlflow.db").write_text("no database" * 100)
+    with pytest.raises(TimesURLError, match=r"mlflow\.db\) cannot be used") as refusal:
+        track_suite(planned())
+    assert "delet" not in str(refusal.value) and Path("mlflow.db").read_text() == "no database" * 100

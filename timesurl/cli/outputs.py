@@ -24,6 +24,8 @@ def report(suite: Suite = "paper", results: Results = Path("results")) -> None:
     plan = read_plan(suite, results)
     from timesurl.tracking.update import update_outputs
 
+    for note in plan.notes:
+        typer.echo(note, err=True)
     update_outputs(plan)
     typer.echo(f"Wrote {plan.folder / 'report.html'}")
 

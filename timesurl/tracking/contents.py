@@ -2,22 +2,20 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from timesurl.bench.plan import Plan, digest
+from timesurl.bench.plan import Plan
 from timesurl.bench.progress import CellState
 from timesurl.bench.store import Record, Store
-from timesurl.tracking.writer import NewRun
 
-FORMAT_VERSION = 2
-ID_TAG, CONTENT_TAG, FORMAT_TAG = "timesurl.id", "timesurl.content", "timesurl.format_version"
-STORE_TAG = "timesurl.store"  # which store of results a run came from
+FORMAT_VERSION = 3
+ID_TAG, FORMAT_TAG, OWNER_TAG = "timesurl.id", "timesurl.format_version", "timesurl.store"
+SUPERSEDED_TAG = "superseded"  # "true" or "false"
 AXES = ("task", "method", "dataset", "source", "seed")  # parameters too, since a chart cannot show a tag
 CONTEXT = ("device", "precision", "code_version", "data_fingerprint", "origin", "chosen")
-USAGE = ("seconds", "peak_memory_mb")
 CURVE_POINTS = 40
 
 
@@ -26,96 +24,142 @@ class Entry:
     """What one run should hold."""
 
     name: str
-    tags: dict[str, Any]
-    record: Record
-    metrics: list[tuple[str, float, int]]  # name, value, step
-    file: Path | None = None  # where the record would be in the store
-    artifacts: dict[str, Path] = field(default_factory=dict)
+    tags: dict[str, str]
+    params: dict[str, str] = field(default_factory=dict)
+    scores: dict[str, float] = field(default_factory=dict)  # other scores are another result
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)  # step and value; likewise
+    figures: dict[str, float] = field(default_factory=dict)  # metrics that may change within one run
+    note: str = ""  # in Markdown
+    ended: float = field(default_factory=time.time)
 
     @property
-    def content(self) -> str:
-        return digest(self.name, self.tags, self.record)
+    def status(self) -> str:
+        return "FAILED" if self.tags.get("status") == "failed" else "FINISHED"
 
 
-def entries(plan: Plan, states: list[CellState]) -> Iterator[tuple[str, Entry]]:
-    store, seen = Store(plan.results), set()
+def score_name(metric: str, setting: str) -> str:
+    return f"{metric}/{setting}" if setting else metric
+
+
+def seconds_spent(*records: Record) -> float:
+    """Processor time on a CPU, where busy neighbours then do not count, and elapsed time on a GPU."""
+    spent = 0.0
+    for record in records:
+        on_cpu = record.get("device") == "cpu" and "cpu_seconds" in record
+        spent += record.get("cpu_seconds" if on_cpu else "seconds", 0)
+    return round(spent, 3)
+
+
+def peak_memory_mb(*records: Record) -> float:
+    return max(record.get("peak_memory_mb", 0) for record in records)
+
+
+def fitted_records(plan: Plan, states: list[CellState]) -> dict[str, Record]:
+    """The records of the pretrainings behind these results, by key."""
+    shelf = Store(plan.results).pretrainings
+    keys = {state.record.get("pretraining") for state in states}
+    return {key: record for key in keys if key and (record := shelf.get(key))}
+
+
+def pretraining_entries(plan: Plan, states: list[CellState], fitted: dict[str, Record]) -> dict[str, Entry]:
+    """By key. One that several results share is named after the first."""
+    store, entries = Store(plan.results), {}
+    for state in states:
+        cell, key = state.cell, state.record.get("pretraining", "")
+        if key in entries or key not in fitted:
+            continue
+        record, dataset, file = fitted[key], plan.datasets[cell.source].name, store.pretrainings.path(key)
+        axes = {"task": cell.definition.protocol, "dataset": dataset, "method": cell.method}
+        tags = axes | {"seed": str(cell.seed), "stage": "pretrain"}
+        entries[key] = Entry(
+            f"{cell.method} pretraining {dataset} seed {cell.seed}",
+            tags | _context(record | {"pretraining": key}, file, store),
+            parameters(_settings(record), tags),
+            curves={name: _averaged(curve) for name, curve in record["curves"].items() if curve},
+            figures=_usage(record),
+            ended=_written(file),
+        )
+    return entries
+
+
+def result_entries(
+    plan: Plan, states: list[CellState], fitted: dict[str, Record], curve_pages: dict[str, str]
+) -> dict[str, Entry]:
+    """By the cell's id. `curve_pages` has the addresses of the pretrainings' charts."""
+    store, entries = Store(plan.results), {}
+    namesakes = Counter(map(_result_name, states))
     for state in states:
         if state.status in ("pending", "unavailable"):
             continue
-        cell, record = state.cell, state.record
-        tags = {"task": cell.task, "dataset": state.dataset, "method": cell.method, "seed": cell.seed}
-        notes = {"source": state.source, "reason": record["reason"], "pretraining": record.get("pretraining")}
-        metrics = [
-            (f"{metric}/{setting}".rstrip("/"), value, 0)
-            for setting, values in record.get("metrics", {}).items()
-            for metric, value in values.items()
-        ]
-        name = f"{cell.method} {cell.task} {state.dataset} seed {cell.seed}"
-        result = tags | {"stage": "evaluate", "status": state.status} | {k: v for k, v in notes.items() if v}
-        whole = {"params": cell.params, "options": cell.options} | record
-        shelf = store.attempts if state.status == "failed" else store.records
-        yield state.id, Entry(name, result, whole, metrics, shelf.path(state.key))
-        key = record.get("pretraining")
-        if key and key not in seen and (fitted := store.pretrainings.get(key)):
-            seen.add(key)
-            dataset = plan.datasets[cell.source].name
-            tags |= {"task": cell.definition.protocol, "dataset": dataset}
-            tags |= {"stage": "pretrain", "pretraining": key}
-            name = f"{cell.method} pretraining {dataset} seed {cell.seed}"
-            points = list(_curve_points(fitted["curves"]))
-            yield key, Entry(name, tags, fitted, points, store.pretrainings.path(key))
+        cell, name = state.cell, _result_name(state)
+        record: Record = {"params": cell.params, "options": cell.options} | state.record
+        if namesakes[name] > 1 and cell.options.get("horizons"):  # each horizon is a cell of its own
+            name += f" horizon {', '.join(map(str, cell.options['horizons']))}"
+        tags = {"task": cell.task, "dataset": state.dataset, "method": cell.method, "seed": str(cell.seed)}
+        tags |= {"stage": "evaluate", "status": state.status}
+        tags |= {"source": state.source} if state.source else {}
+        file = (store.attempts if state.status == "failed" else store.records).path(state.key)
+        pretraining = record.get("pretraining", "")
+        entries[state.id] = Entry(
+            name,
+            tags | _context(record, file, store),
+            parameters(_settings(record), tags),
+            scores={
+                score_name(metric, setting): value
+                for setting, values in record.get("metrics", {}).items()
+                for metric, value in values.items()
+            },
+            figures=_usage(record, fitted.get(pretraining, {})),
+            note=f"[Loss curves]({curve_pages[pretraining]})" if pretraining in curve_pages else "",
+            ended=_written(file),
+        )
+    return entries
 
 
-def _curve_points(curves: dict[str, list[float]]) -> Iterator[tuple[str, float, int]]:
-    """Means over equal stretches of steps: every point is a row in MLflow's database."""
-    for name, curve in curves.items():
-        size = max(1, -(-len(curve) // CURVE_POINTS))
-        for start in range(0, len(curve), size):
-            part = curve[start : start + size]
-            yield name, sum(part) / len(part), start + len(part)
+def parameters(settings: dict[str, Any], tags: dict[str, str]) -> dict[str, str]:
+    """A method's settings, and those of the run's tags that are axes."""
+    own = {f"method.{name}" if name in AXES else name: as_text(value) for name, value in settings.items()}
+    return own | {name: tags[name] for name in AXES if name in tags}
 
 
-def new_run(key: str, entry: Entry, store: Store, owner: str) -> NewRun:
-    record = entry.record
-    marks = {ID_TAG: key, CONTENT_TAG: entry.content, FORMAT_TAG: FORMAT_VERSION, STORE_TAG: owner}
-    given = entry.tags | {name: record[name] for name in CONTEXT if name in record} | marks
-    tags = {name: _text(value) for name, value in given.items()}
-    params = record.get("all_params", {}) | record.get("params", {}) | record.get("options", {})
-    # A record is written as its work ends. One from another run has no file, and no time.
-    ended = entry.file.stat().st_mtime if entry.file and entry.file.exists() else time.time()
-    return NewRun(
-        name=entry.name[:250],
-        status="FAILED" if record.get("status") == "failed" else "FINISHED",
-        tags=tags | file_tags(tags, store, entry.file),
-        params={f"method.{k}" if k in AXES else k: _text(value) for k, value in params.items()} | axes(tags),
-        metrics=entry.metrics + [(name, record[name], 0) for name in USAGE if name in record],
-        dataset=dataset_of(tags),
-        start=round(1000 * ended) - round(1000 * record.get("seconds", 0)),
-        end=round(1000 * ended),
-        artifacts=entry.artifacts,
-    )
-
-
-def axes(tags: dict[str, str]) -> dict[str, str]:
-    return {name: tags[name] for name in AXES if name in tags}
-
-
-def dataset_of(tags: dict[str, str]) -> tuple[str, str] | None:
-    """The name and digest for MLflow's Dataset column."""
-    if "dataset" not in tags:
-        return None
-    return tags["dataset"][:500], tags.get("data_fingerprint", digest(tags["dataset"]))[:8]
-
-
-def file_tags(tags: dict[str, str], store: Store, record: Path | None) -> dict[str, str]:
-    """Paths inside the working folder are relative to it, and so stay right when it is moved."""
-    checkpoint = store.checkpoint(tags["pretraining"]) if "pretraining" in tags else None
-    return {
-        name: str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-        for name, path in {"checkpoint": checkpoint, "record": record}.items()
-        if path and path.exists()
-    }
-
-
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return (json.dumps(value) if isinstance(value, dict | list) else str(value))[:5000]
+
+
+def _result_name(state: CellState) -> str:
+    cell, source = state.cell, f" from {state.source}" if state.source else ""
+    return f"{cell.method} {cell.task} {state.dataset}{source} seed {cell.seed}"
+
+
+def _settings(record: Record) -> dict[str, Any]:
+    return record.get("all_params", {}) | record.get("params", {}) | record.get("options", {})
+
+
+def _usage(record: Record, *others: Record) -> dict[str, float]:
+    if "seconds" not in record:  # it failed, or is unsupported
+        return {}
+    return {"seconds": seconds_spent(record, *others), "peak_memory_mb": peak_memory_mb(record, *others)}
+
+
+def _context(record: Record, file: Path, store: Store) -> dict[str, str]:
+    """Paths inside the working folder are relative to it, and so stay right when it is moved."""
+    tags = {name: as_text(record[name]) for name in (*CONTEXT, "reason", "pretraining") if record.get(name)}
+    paths = {"record": file}
+    if "pretraining" in tags:
+        paths["checkpoint"] = store.checkpoint(tags["pretraining"])
+    for name, path in paths.items():
+        if path.exists():
+            tags[name] = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return tags
+
+
+def _written(file: Path) -> float:
+    """A record is written as its work ends. One from another run has no file, and no time."""
+    return file.stat().st_mtime if file.exists() else time.time()
+
+
+def _averaged(curve: list[float]) -> list[tuple[int, float]]:
+    """Means over equal stretches of steps: every point is a row in MLflow's database."""
+    size = -(-len(curve) // CURVE_POINTS)
+    parts = [(start, curve[start : start + size]) for start in range(0, len(curve), size)]
+    return [(start + len(part), sum(part) / len(part)) for start, part in parts]

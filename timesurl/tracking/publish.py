@@ -3,30 +3,54 @@
 from pathlib import Path
 
 from timesurl.bench.plan import Plan
-from timesurl.bench.progress import cell_states
+from timesurl.bench.progress import CellState, cell_states
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
 from timesurl.results import SuiteResults
-from timesurl.tracking import runs as tracking
 from timesurl.tracking.aggregate import aggregate
+from timesurl.tracking.connection import connection
+from timesurl.tracking.contents import fitted_records, pretraining_entries, result_entries
+from timesurl.tracking.experiment import Experiment
+from timesurl.tracking.locks import locked
+from timesurl.tracking.writer import bring_up_to_date
+
+
+def suite_lock(plan: Plan) -> Path:
+    """Held by whoever writes the suite's runs or outputs."""
+    return plan.folder / "work" / "report.lock"
 
 
 def track_suite(plan: Plan) -> int:
-    """Return the number of new runs."""
-    with tracking.connection() as client:
-        return tracking.track(client, plan, cell_states(plan))
+    """Copy in the results and pretrainings that MLflow lacks, and return how many runs that was."""
+    with locked(suite_lock(plan)), connection() as client:
+        return _track(Experiment.open(client, plan), plan, cell_states(plan))
 
 
 def write_results(plan: Plan, track_first: bool = False) -> Path:
     states, path = cell_states(plan), plan.folder / "results.jsonl"
-    with tracking.connection() as client:
+    with connection() as client:
+        experiment = Experiment.open(client, plan)
         if track_first:
-            tracking.track(client, plan, states)
-        results = aggregate(client, plan, states)
+            _track(experiment, plan, states)
+        results = aggregate(experiment, plan, states)
     if path.exists():
         _refuse_to_lose(path, results, Store(plan.results))
     results.write(path)
     return path
+
+
+def _track(experiment: Experiment, plan: Plan, states: list[CellState]) -> int:
+    fitted = fitted_records(plan, states)
+    pretrainings = pretraining_entries(plan, states, fitted)
+    runs, new_pretrainings = bring_up_to_date(experiment, "pretrain", pretrainings)
+    curve_pages = {
+        key: f"#/experiments/{experiment.id}/runs/{runs[key].info.run_id}/model-metrics"
+        for key, entry in pretrainings.items()
+        if entry.curves
+    }
+    results = result_entries(plan, states, fitted, curve_pages)
+    _, new_results = bring_up_to_date(experiment, "evaluate", results)
+    return new_pretrainings + new_results
 
 
 def _refuse_to_lose(path: Path, results: SuiteResults, store: Store) -> None:
