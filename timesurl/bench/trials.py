@@ -15,6 +15,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from numba.core import event
 
 from timesurl.bench import samples
 from timesurl.bench.plan import digest
@@ -127,6 +128,21 @@ def _lines_run(files: dict[str, str]) -> Iterator[dict[str, set[int]]]:
     earlier = sys.gettrace()
     sys.settrace(note if files else None)
     try:
-        yield lines
+        with event.install_listener("numba:compile", _Untraced()):
+            yield lines
     finally:
         sys.settrace(earlier)
+
+
+class _Untraced(event.Listener):
+    """numba compiles in Python, and takes several times as long while calls are traced."""
+
+    def __init__(self) -> None:
+        self.tracers: list[Any] = []
+
+    def on_start(self, _: event.Event) -> None:
+        self.tracers.append(sys.gettrace())
+        sys.settrace(None)
+
+    def on_end(self, _: event.Event) -> None:
+        sys.settrace(self.tracers.pop())
