@@ -12,7 +12,7 @@ from tests.bench.helpers import DATASETS, call, compute, plan_of, write_suite
 from timesurl.bench.progress import cell_states
 from timesurl.bench.revisions import revision
 from timesurl.methods.registry import search_working_folder
-from timesurl.shipped import WORKFLOW_ROOT
+from timesurl.shipped import WORKFLOW_ROOT, method_definitions
 
 KEYS = """
 import json
@@ -62,6 +62,19 @@ def test_an_edited_loss_reruns_just_the_methods_that_use_it(checkout):
     refitted, rescored = checkout()
     assert refitted == rescored
     assert {cell.split()[0] for cell in refitted} == {"timesurl", "timesurl-plus", "ts2vec", "mine"}
+
+
+def test_a_method_that_runs_others_by_name_follows_their_code_and_settings(checkout):
+    code = "from timesurl.bench.revisions import revision; print(revision(%r))"
+    code %= method_definitions()["auto"]["task_classes"]["imputation"]
+    found = [call(sys.executable, "-c", code)]
+    for change in [
+        ("timesurl/plus/hidden_cells.py", "HUBER = 0.3", "HUBER = 0.4"),
+        ("workflow/methods.yaml", "imputation: {objective: hidden-cells}", "imputation: {objective: both}"),
+    ]:
+        edit(*change)
+        found.append(call(sys.executable, "-c", code))
+    assert len(set(found)) == 3
 
 
 def test_an_edited_readout_reruns_its_own_task_and_trains_nothing(checkout):

@@ -17,12 +17,12 @@ from timesurl.bench.evidence import Evidence, baseline, closeness, objections, w
 from timesurl.bench.outline import definitions, reached
 from timesurl.bench.plan import VIEWS
 from timesurl.bench.revisions import (
-    HOOKS,
     REVISIONS_FILE,
     closure,
     code_hash,
-    has_readout,
     module_revisions,
+    named_methods,
+    pieces_of,
     revisions,
 )
 from timesurl.bench.source import defining_module
@@ -36,10 +36,9 @@ from timesurl.tasks.table import TASKS
 def shipped_pieces() -> dict[str, str]:
     """Each piece, with the first built-in method that has its class."""
     pieces = dict.fromkeys([VIEWS, *(task.module for task in TASKS.values())], "")
-    for method, entry in method_definitions().items():
-        for path in filter(None, [entry.get("class"), *entry.get("task_classes", {}).values()]):
-            for piece in (path, *filter(has_readout, (f"{path}:{hook}" for hook in HOOKS))):
-                pieces.setdefault(piece, method)
+    for method in method_definitions():
+        for piece in pieces_of(method):
+            pieces.setdefault(piece, method)
     return dict(sorted(pieces.items()))
 
 
@@ -68,6 +67,10 @@ class Renewal:
         same = set(filter(self.comparison.is_same, pieces))
         trials = self._run(pieces, quick=same, calibrate=False)
         moved = {piece: list(objections(self.baselines[piece], trials[piece])) for piece in pieces}
+        for piece in pieces:
+            runs = {one for method in named_methods(piece) for one in pieces_of(method)}
+            renewed = [one for one in self.changed if one in runs and (one not in pieces or moved[one])]
+            moved[piece] += [f"it may run {one}, which is not kept" for one in renewed]
         agreeing = [piece for piece in pieces if not moved[piece]]
         for piece in agreeing:
             self._note_lines(trials[piece], self.baselines[piece]["samples"])

@@ -14,12 +14,14 @@ from functools import cache
 from typing import Any
 
 from timesurl.bench.source import defining_module, imports, is_editable, spec, tree
-from timesurl.methods.registry import is_shipped
-from timesurl.shipped import WORKFLOW_ROOT
+from timesurl.methods.registry import AUTO, class_path, is_shipped, layers
+from timesurl.shipped import WORKFLOW_ROOT, method_definitions
 from timesurl.tasks.table import TASKS
 
 REVISIONS_FILE = WORKFLOW_ROOT / "workflow" / "revisions.json"
 WITHOUT_NUMBERS = ("timesurl.errors", "timesurl.files")
+REGISTRY = layers.__module__
+_SETTINGS = ("params", "long_series_params", "task_params")
 HOOKS = {task.hook for task in TASKS.values()}
 
 
@@ -77,8 +79,40 @@ def has_readout(piece: str) -> bool:
 @cache
 def code_hash(piece: str) -> str:
     """Of shipped code. Comments, formatting, error messages and Python's version do not count."""
-    hook = piece.partition(":")[2]
-    return _hash([_module_hash(_tree(module, hook)) for module in closure(piece)])
+    hashes = _module_hashes(piece)
+    for method in named_methods(piece):
+        settings = [{key: one.get(key) for key in _SETTINGS} for one in layers(method)]
+        hashes += [method, json.dumps(settings, sort_keys=True)]
+        hashes += [one for named in pieces_of(method) for one in _module_hashes(named)]
+    return _hash(hashes)
+
+
+def pieces_of(method: str) -> list[str]:
+    """A built-in method's classes, and each with its read-outs."""
+    paths = dict.fromkeys(filter(None, (class_path(layers(method), task) for task in TASKS)))
+    return [*paths, *filter(has_readout, (f"{path}:{hook}" for path in paths for hook in sorted(HOOKS)))]
+
+
+@cache
+def named_methods(piece: str) -> list[str]:
+    """The built-in methods that it may run by name, through the registry, without importing them."""
+    found: set[str] = set()
+    waiting = [piece]
+    while waiting:
+        if REGISTRY in (modules := closure(waiting.pop())):
+            names = set().union(*map(_texts, modules)) & (method_definitions().keys() - found - {AUTO})
+            found |= names
+            waiting += [one for name in names for one in pieces_of(name)]
+    return sorted(found)
+
+
+@cache
+def _texts(module: str) -> set[Any]:
+    return {node.value for node in ast.walk(tree(module)) if isinstance(node, ast.Constant)}
+
+
+def _module_hashes(piece: str) -> list[str]:
+    return [_module_hash(_tree(module, piece.partition(":")[2])) for module in closure(piece)]
 
 
 def _names(module: str, hook: str) -> Iterator[str]:

@@ -19,6 +19,7 @@ import pandas as pd
 
 from timesurl.bench.plan import VIEWS
 from timesurl.data.sets import AnomalySet, LabelledSet, LongSeries, MonitoredSeries
+from timesurl.errors import TimesURLError
 from timesurl.methods.creating import method_class
 from timesurl.tasks.calling import call_with
 from timesurl.tasks.causal import causal_vectors, past_windows
@@ -145,12 +146,16 @@ def _maker(path: str, params: dict[str, Any], **offered: Any) -> Callable[[], An
 def _calls(make: Callable[[], Any], inputs: Inputs) -> Outputs:
     """A new method for each of the tasks that its class has the calls of."""
     roles = {"transform": _encoded, "predict": _classified, "forecast": _forecast, "impute": _imputed}
+    if hasattr(make(), "forecast_from"):
+        roles["forecast_from"] = roles.pop("forecast")
     if not hasattr(make(), "predict"):  # a classifier's `score` has another meaning
         roles["score"] = _detected
     found: Outputs = {}
     for call, use in roles.items():
         if hasattr(method := make(), call):
             found |= use(method, inputs) | _curves(method)
+    if not found:
+        raise TimesURLError(f"{type(method).__name__} has none of the calls that samples make")
     return found
 
 
@@ -186,6 +191,8 @@ def _forecast(method: Any, inputs: Inputs) -> Outputs:
     x[[50, valid_end + 10], 0] = np.nan
     method.fit(x[:train_end], x[train_end:valid_end], horizon=horizon, n_targets=2)
     origins = [valid_end, valid_end + 20]
+    if hasattr(method, "forecast_from"):
+        return {"forecast": method.forecast_from(x[: origins[-1] + 1], np.array(origins), horizon)}
     past = past_windows(x, getattr(method, "lookback_", 201))[origins]
     calendar = np.stack([x[origin + 1 : origin + 1 + horizon, 2:] for origin in origins])
     return {"forecast": method.forecast(past, calendar)}

@@ -19,7 +19,7 @@ from numba.core import event
 
 from timesurl.bench import samples
 from timesurl.bench.plan import digest
-from timesurl.bench.revisions import closure
+from timesurl.bench.revisions import closure, code_hash, named_methods
 from timesurl.bench.source import imports, source_file, tree
 from timesurl.bench.store import Record, Shelf, file_hash
 from timesurl.errors import Unsupported
@@ -54,7 +54,8 @@ def run_samples(piece: str, method: str, *, slow: bool, calibrate: bool) -> Reco
     the samples that train for a whole budget are None.
     """
     modules = closure(piece)
-    trains = any(name.startswith("torch") for one in modules for _, name in imports(one, tree(one)))
+    imported = {name.partition(".")[0] for one in modules for _, name in imports(one, tree(one))}
+    trains = "torch" in imported or bool(named_methods(piece))
     found: dict[str, Record | None] = {}
     for sample in samples.samples(piece, method):
         if sample.slow and not slow:
@@ -90,7 +91,9 @@ def _run(piece: str, sample: samples.Sample, noise: float) -> Record:
     protocols = [task.module for task in TASKS.values() if piece.endswith(f":{task.hook}")]
     sources = [*files, *(source_file(one) for path in protocols for one in closure(path)), samples.__file__]
     libraries = [version(name) for name in ("torch", "numpy", "scikit-learn")]
-    key = digest(piece, sample.name, noise, [file_hash(Path(source)) for source in sources], libraries)
+    hashes = [file_hash(Path(source)) for source in sources]
+    hashes += [code_hash(piece)] if named_methods(piece) else []  # which covers the methods that it runs
+    key = digest(piece, sample.name, noise, hashes, libraries)
     if record := CACHE.get(key):
         return record
     seed_globals(0)
