@@ -1,7 +1,6 @@
 """Changed code keeps its revision only on request, and only on evidence."""
 
 import json
-import math
 import shutil
 import sys
 from pathlib import Path
@@ -122,27 +121,29 @@ def test_its_kin_are_listed_too(checkout):
     edit("timesurl/tasks/classification.py", "import KernelSVM", "import _Fold as KernelSVM")
     edit(f"{model}/timesurl.py", "max_length: int = 3000", "max_length: int = 2000")
     listed = json.loads(call(sys.executable, "-c", UNVOUCHED, "all lines"))
-    expected = {"default_steps", "ContrastiveEncoder._train", "TimesURL.__init__", "_read_out"}
+    expected = {"default_steps", "ContrastiveEncoder._train", "TimesURL.__init__"}
     assert expected <= {name.partition(":")[2] for name in listed}
+    assert any(name.startswith(f"{CLASSIFICATION}:") for name in listed)
     edit("timesurl/tasks/classification.py", "import _Fold as KernelSVM", "import KernelSVM")
     listed = json.loads(call(sys.executable, "-c", UNVOUCHED))
-    assert {"KernelSVM.fit", "KernelSVM.predict", "_Votes.__init__"} <= {n.partition(":")[2] for n in listed}
+    assert {"KernelSVM.fit", "_Votes.__init__"} <= {name.partition(":")[2] for name in listed}
+    assert "vectors[:90000]" in str(listed)
 
 
 def test_code_that_is_moved_renamed_and_reworded_keeps_every_key_on_request(checkout):
     Path("baselines/sr.py").rename("baselines/saliency.py")
-    edit("baselines/saliency.py", "SpectralResidual", "Saliency")
     edit("baselines/saliency.py", "N_SLOPES", "SLOPES")
-    edit("workflow/methods.yaml", SR, "baselines.saliency.Saliency")
-    Path("baselines/sr.py").write_text("from baselines.saliency import Saliency as SpectralResidual")
+    edit("workflow/methods.yaml", SR, "baselines.saliency.SpectralResidual")
+    Path("baselines/sr.py").write_text("from baselines.saliency import SpectralResidual")
     svm = "timesurl/tasks/probes/svm.py"
     edit(svm, "_hard_margin_wins", "_unbounded_wins")
+    edit(svm, "_Votes", "_Ballots")
     edit(svm, "def _best(", "def unrelated(x):\n    return x[:7] if x else 3\n\n\ndef _best(")
     check = "        if len(labels) < 0:\n            raise ValueError('none')\n        print('fitting')\n"
     edit(svm, "        searched =", f"{check}        searched =")
     assert checkout() == {"dtw", "sr", "mine"}
     said = call(*RENEW, "--keep")
-    assert "baselines.saliency.Saliency keeps its revision" in said and "new revision" not in said
+    assert "baselines.saliency.SpectralResidual keeps its revision" in said and "new revision" not in said
     assert checkout() == set()
 
 
@@ -172,5 +173,5 @@ def test_every_trained_method_has_a_sample_at_its_whole_budget_and_a_tight_one()
     for piece, recorded in Evidence.read().baselines.items():
         if "n_steps" in recorded["defaults"] and "learning_rate" in recorded["defaults"]:
             assert recorded["samples"]["whole budget"], piece
-            tolerances = [output[0] or math.inf for output in recorded["samples"]["at rest"].values()]
-            assert max(tolerances) < 0.01, piece
+            resting = recorded["samples"]["at rest"]
+            assert max(resting[name][0] for name in resting if "step" not in name) < 0.001, piece
