@@ -119,6 +119,7 @@ class AutoForecaster(Estimator):
     def _fit_channel(
         self, channel: TrainingChannel, candidates: dict[str, Candidate], progress: tqdm
     ) -> ChannelForecast:
+        """Backtest the candidates, weigh them, and keep a last fit of those that are chosen."""
         folds = {}
         for name, candidate in candidates.items():
             folds[name] = candidate.backtested(channel)
@@ -137,6 +138,7 @@ class AutoForecaster(Estimator):
 
 
 def _repays_plus(channel: TrainingChannel) -> bool:
+    """Whether the channel is long enough for TimesURL+ to be worth its training."""
     y = channel.past.y
     enough = channel.observed.sum() >= max(PLUS_FEWEST_VALUES, PLUS_FEWEST_HORIZONS * channel.horizon)
     fits_in_memory = len(y) * channel.horizon <= PLUS_MOST_TARGETS

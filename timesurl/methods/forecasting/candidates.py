@@ -37,7 +37,7 @@ class Candidate:
         starts = channel.cuts[:-1].tolist()
         if self.spec.name in SIMPLE:
             return [self.fit(channel, start) for start in starts]
-        return [self.fit(channel, start) for start in starts[:1]] * len(starts)
+        return [self.fit(channel, starts[0])] * len(starts)
 
     def final(self, channel: TrainingChannel, backtested: Sequence[ForecastMember]) -> ForecastMember:
         """The fit that is kept. Having been compared, a method learns from all the rows."""

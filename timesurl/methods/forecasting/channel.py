@@ -22,9 +22,15 @@ class _Pass:
     origins: list[int]  # the rows of `past` at which their values end
     gap: int  # the steps from there to the origin that was asked for
 
+    def can_take(self, past: Past, gap: int) -> bool:
+        """Whether a later origin can join. With covariates none can, since each has its own future ones."""
+        return gap == self.gap and not past.covariates.shape[1] and past.continues(self.past)
+
 
 @stored
 class ChannelForecast:
+    """The chosen methods, their weights, and the rows that they read."""
+
     members: dict[str, ForecastMember]
     combinations: list[Combination]  # for unknown future covariates and, if there are any, for known ones
     window: ForecastWindow
@@ -32,10 +38,12 @@ class ChannelForecast:
 
     @property
     def scores(self) -> dict[str, float]:
+        """Each method's error in the backtest."""
         return self.combinations[-1].scores
 
     @property
     def chosen(self) -> str:
+        """The methods that are used, with their weights, as the summary shows them."""
         weights = self.combinations[-1].weights
         if len(weights) == 1:
             return next(iter(weights))
@@ -76,18 +84,18 @@ class ChannelForecast:
             past = self.window.past(values[: last_observed[origin] + 1], known_covariates, clock)
             last = len(past.y) - 1
             gap = clock.start + origin - (past.clock.start + last)
-            alike = current is not None and gap == current.gap and not covariates.shape[1]
-            if current and alike and past.continues(current.past):
+            if current and current.can_take(past, gap):
                 current.past = past
                 current.origins.append(last)
-                continue
-            if current:
-                yield current
-            current = _Pass(past, [last], gap)
+            else:
+                if current:
+                    yield current
+                current = _Pass(past, [last], gap)
         if current:
             yield current
 
     def _forecast_pass(self, one: _Pass, horizon: int, interval: float | None) -> np.ndarray:
+        """The methods forecast across the gap, and those steps are then left out."""
         past, origins, steps = one.past, np.array(one.origins), one.gap + horizon
         future = past.future_covariates(origins, steps)
         paths = {name: member.paths(past, origins, steps, future) for name, member in self.members.items()}
@@ -105,6 +113,7 @@ class ChannelForecast:
 
 
 def _answer(combination: Combination, paths: dict[str, np.ndarray], interval: float | None) -> np.ndarray:
+    """The combined forecast, and with an `interval` its two ends, along a last axis."""
     forecast = weighted_mean(combination.weights, paths)
     if interval is None:
         return forecast[:, :, None]

@@ -1,6 +1,7 @@
 """Any fitted forecaster on one channel, behind one signature and in the channel's own units."""
 
 from functools import cached_property
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -112,7 +113,7 @@ class ForecastMember:
     ) -> np.ndarray:
         """The steps after each of the rows `origins`, (origins, horizon)."""
         reach = horizon if getattr(self.fitted.method, "any_horizon", False) else self.horizon
-        ahead = reach * -(-horizon // reach)  # whole calls
+        ahead = reach * ceil(horizon / reach)  # the steps of whole calls
         if self.scaling is None:
             values = np.pad(past.y, (0, ahead), constant_values=np.nan)[:, None]
         else:
@@ -164,6 +165,7 @@ class ForecastMember:
 
 
 def _with_calendar(past: Past, ahead: int) -> np.ndarray:
+    """The channel with NaN in the rows `ahead`, and the calendar's seven channels if it has dates."""
     y = np.pad(past.y, (0, ahead), constant_values=np.nan)[:, None]
     times = _extended(past.clock, len(y)).times
     return y if times is None else np.hstack([y, calendar(times)])
