@@ -4,7 +4,7 @@ ets:
   class: timesurl.methods.forecasting.smoothing.ExponentialSmoothing
   gpu: false
   deterministic: true
-  cost: &classical {fixed: 2 + 1e-04 * points * targets, memory_mb: 700, direct: true}
+  cost: &classical {fixed: 2 + 4e-05 * points * targets, memory_mb: 700, direct: true}
 theta:
   label: Theta
   role: control
@@ -24,4 +24,4 @@ autoregression-plus:
   role: addition
   class: timesurl.methods.forecasting.autoregressive.CorrectedForecaster
   gpu: true
-  cost: {fixed: 10 + 5e-04 * points * targets, memory_mb: 1200, direct: true}
+  cost: {fixed: 8 + 4e-04 * points * targets, memory_mb: 1200, direct: true}
