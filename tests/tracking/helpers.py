@@ -21,7 +21,7 @@ NOTE = "mlflow.note.content"
 CURVES = "self.curves_ = {'loss': [3, 2, 1]}"
 
 
-def write_sweep(widths=(1, 6), datasets="ab", script=CURVES, more=""):
+def write_sweep(widths=(4, 6), datasets="ab", script=CURVES, more=""):
     Path("suite.yaml").write_text(f"""
 methods:
   toy: {{class: toys.Toy, params: {{script: "{script}"}}, grid: {{width: {list(widths)}}}}}

@@ -19,7 +19,7 @@ CLUSTERING = "clustering: {datasets: [a], methods: [toy]}\n"
 
 
 def run_project(folder, database):
-    """A sweep, of which the width 1 is reused, and the width 3 has been dropped. Return its cells."""
+    """A sweep, of which the width 4 is reused, and the width 3 has been dropped. Return its cells."""
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "path", sys.path.copy())
         fill_lab()
@@ -27,13 +27,13 @@ def run_project(folder, database):
             quick.setattr("timesurl.tracking.update.build", lambda results, folder: None)
             shutil.copy(database, "theirs.db")
             quick.setenv("MLFLOW_TRACKING_URI", "sqlite:///theirs.db")
-            write_sweep(widths=[1])
+            write_sweep(widths=[4])
             run_suite(results="theirs")
             quick.delenv("MLFLOW_TRACKING_URI")
             shutil.copy(database, "mlflow.db")
             write_sweep(widths=[3], datasets="a")
             run_suite()
-        write_sweep(widths=[1, 2, 6], more=f"{CLUSTERING}reuse: [theirs/suite/results.jsonl]")
+        write_sweep(widths=[4, 2, 6], more=f"{CLUSTERING}reuse: [theirs/suite/results.jsonl]")
         found = cells(run_suite())
     forget_code()
     return [cell for cell in found if cell.task == "classification"]
@@ -61,18 +61,18 @@ class Site:
     def fresh_page(self):
         """Of a browser that remembers nothing."""
         page = self.browser.new_page(viewport=WINDOW)
-        page.set_default_timeout(PATIENCE_MS)
+        page.context.set_default_timeout(PATIENCE_MS)
         outside = re.compile(f"^(?!{re.escape(self.address)}|blob:|data:)")
-        page.route(outside, lambda route: route.abort())
-        page.goto(self.address)
+        page.context.route(outside, lambda route: route.abort())
         return page
 
     def open_view(self, name):
         """From wherever an earlier test has left the page."""
-        self.page.evaluate("location.hash = '#/experiments/1/runs'")
+        self.page.goto(f"{self.address}/#/experiments/1/runs")
         self.page.get_by_test_id("saved-views-trigger").click()
         self.page.get_by_role("menu").get_by_text(name, exact=True).click()
         self.expect(self.page.get_by_test_id("saved-views-trigger")).to_have_text(name)
+        self.page.wait_for_url(re.compile("viewStateShareKey.*searchFilter"))
         return self.page
 
 
@@ -82,7 +82,7 @@ def column(page, name):
 
 
 def names(page):
-    return column(page, "attributes.`Run Name`")
+    return column(page, "attributes.`Run Name`").get_by_role("link")
 
 
 def summary_names(site):
@@ -99,33 +99,36 @@ def summary_names(site):
 
 
 def test_the_first_page_shows_one_task_with_its_best_method_first(site):
-    page = site.page if "-methods" in site.page.url else site.open_view("Classification: methods")
+    page = site.page
+    page.goto(site.address)
     site.expect(names(page)).to_have_text(summary_names(site))
     site.expect(column(page, "metrics.`mean_accuracy`")).to_have_text([re.compile(r"^0\.\d{1,3}$")] * 3)
     site.expect(column(page, "metrics.`mean_rank`").first).to_be_in_viewport(ratio=1)
     assert page.request.get(f"{site.address}/ajax-api/3.0/mlflow/assistant/config").status == 404
 
 
-def test_reload_back_and_a_copied_address_keep_the_scores_the_order_and_the_charts(site):
-    page, worst_first = site.open_view("Classification: methods"), summary_names(site)[::-1]
+def test_reload_back_and_a_copied_address_keep_the_scores_the_search_and_the_charts(site):
+    page, narrowed = site.page, [name for name in summary_names(site) if "width=6" not in name]
+    page.goto(site.address)
     site.expect(names(page)).to_have_count(3)
-    page.evaluate("location.hash = location.hash.replace('orderByAsc=true', 'orderByAsc=false')")
+    search = page.get_by_placeholder("metrics.rmse")
+    search.fill(f"{search.input_value()} and params.width != '6'")
+    search.press("Enter")
 
     def assert_kept():
-        site.expect(names(page)).to_have_text(worst_first)
-        site.expect(column(page, "metrics.`mean_accuracy`")).to_have_count(3)
+        site.expect(names(page)).to_have_text(narrowed)
+        site.expect(column(page, "metrics.`mean_accuracy`")).to_have_count(2)
 
     assert_kept()
     page.reload()
     assert_kept()
-    page.get_by_role("link", name=worst_first[0]).click()
+    page.get_by_role("link", name=narrowed[0]).click()
     page.get_by_role("tab", name="Artifacts").wait_for()
     page.go_back()
     assert_kept()
     page.locator("label:has(input[value=CHART])").click()
     page.wait_for_url(re.compile("CHART"))
     copied, other = page.url, site.fresh_page()
-    other.goto("about:blank")
     other.goto(copied)
     site.expect(other.get_by_test_id("experiment-view-compare-runs-card").first).to_contain_text(
         "width vs. mean_accuracy"
@@ -136,7 +139,7 @@ def test_reload_back_and_a_copied_address_keep_the_scores_the_order_and_the_char
 def test_a_comparison_with_a_reused_run_shows_only_what_differs(site):
     page = site.open_view("Classification: results")
     site.expect(names(page)).to_have_count(6)
-    for width in (1, 6):
+    for width in (4, 6):
         row = page.get_by_role("row").filter(has_text=f"toy[width={width}] classification a ")
         row.get_by_role("checkbox").first.check()
     page.get_by_role("button", name="Compare").click()
@@ -147,9 +150,12 @@ def test_a_comparison_with_a_reused_run_shows_only_what_differs(site):
 def test_a_result_links_to_its_loss_curve(site):
     page = site.open_view("Classification: results")
     page.get_by_role("link", name="toy[width=6] classification a seed 0").click()
-    page.goto(f"{site.address}/{page.get_by_role('link', name='Loss curves').get_attribute('href')}")
-    page.get_by_role("heading", name="toy[width=6] pretraining a seed 0").wait_for()
-    site.expect(page.get_by_test_id("experiment-view-compare-runs-card").first).to_contain_text("loss")
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Loss curves").click()
+    tab = opened.value
+    tab.get_by_role("heading", name="toy[width=6] pretraining a seed 0").wait_for()
+    site.expect(tab.get_by_test_id("experiment-view-compare-runs-card").first).to_contain_text("loss")
+    tab.close()
 
 
 def test_the_report_of_a_moved_project_opens(site):

@@ -19,7 +19,7 @@ WRITE = "import sqlite3; sqlite3.connect('plain.db', timeout=0).execute('CREATE 
 def report_without_locks(refusal):
     source, library = Path(__file__).with_name("no_locks.c"), str(Path("no_locks.so").absolute())
     call("cc", "-shared", "-fPIC", f"-DREFUSAL={refusal}", "-o", library, source, "-ldl")
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     plan, _ = compute()
     plan.write(plan.folder / "work" / "plan.json")
     plain_sqlite = call(sys.executable, "-c", WRITE, ok=False, LD_PRELOAD=library)

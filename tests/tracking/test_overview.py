@@ -25,7 +25,7 @@ def ids():
 
 
 def test_summaries_agree_with_the_tables_and_place_the_best_first(without_tables):
-    write_sweep(widths=[1, 2, 6])
+    write_sweep(widths=[4, 2, 6])
     plan = run_suite()
     found = sorted(runs("summary").values(), key=lambda run: run.data.metrics["place"])
     ranks = {one.method: one.rank for one in summaries(SuiteResults.read(plan.folder / "results.jsonl"))}
@@ -53,7 +53,7 @@ def test_a_rerun_keeps_the_summaries_their_notes_and_their_addresses(without_tab
 
     write_sweep(widths=[6])
     report_again()
-    assert runs("summary").keys() == {WIDE, "(superseded) toy[width=1] classification summary"}
+    assert runs("summary").keys() == {WIDE, "(superseded) toy[width=4] classification summary"}
     assert ids()[WIDE] == first[WIDE] and math.isnan(runs("summary")[WIDE].data.metrics["mean_rank"])
     before = snapshot()
     report_again()
@@ -61,13 +61,13 @@ def test_a_rerun_keeps_the_summaries_their_notes_and_their_addresses(without_tab
 
 
 def test_the_reports_files_follow_the_suite_and_a_users_own_stay():
-    write_sweep(widths=[1], more="clustering: {datasets: [a], methods: [toy]}")
+    write_sweep(widths=[4], more="clustering: {datasets: [a], methods: [toy]}")
     plan = run_suite()
     run_id = ids()["suite report"]
     client().log_text(run_id, "mine", "remarks.txt")
     folder = Path("mlartifacts", run_id, "artifacts")
     assert (folder / "tables/clustering.csv").exists()
-    write_sweep(widths=[1])
+    write_sweep(widths=[4])
     report_again()
     assert (folder / "remarks.txt").exists() and not (folder / "tables/clustering.csv").exists()
     shutil.rmtree("mlartifacts")
@@ -77,7 +77,7 @@ def test_the_reports_files_follow_the_suite_and_a_users_own_stay():
 
 
 def test_a_suite_counts_as_tracked_until_mlflow_changes(without_tables, empty_database):
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     plan = run_suite()
     state = tracked_state(plan, cell_states(plan))
     runs("evaluate")  # reading changes nothing
@@ -99,7 +99,7 @@ def saved(plan, cells):
 
 
 def test_each_task_has_views_with_its_scores_and_a_sweep_comes_first(without_tables):
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     plan = report_again()
     errors = {"168": {"mse": 1.0}, "24": {"mse": 1.0}}
     results = [

@@ -58,7 +58,7 @@ def test_a_copy_that_tracks_into_the_same_store_changes_none_of_the_originals_ru
 )
 def test_a_moved_project_stays_itself(move, lab, group_file, elsewhere, without_tables):
     """By a rename, or to another file system. A copy that is made later is still told from it."""
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     with chdir(first := copy_project(lab, elsewhere / "first")):
         run_suite()
     before = snapshot().keys()
@@ -77,7 +77,7 @@ def test_a_project_that_is_copied_with_its_mlflow_keeps_its_runs_there(project, 
     before, report = snapshot(), next(Path("mlartifacts").glob("*/artifacts/report.html"))
     page = report.read_bytes()
     with chdir(copy_project(project, elsewhere / "copy")):
-        write_sweep(widths=[1], datasets="a")
+        write_sweep(widths=[4], datasets="a")
         report_again()
         assert snapshot().keys() == before.keys() and report.read_bytes() != page
     assert snapshot() == before and report.read_bytes() == page
@@ -131,14 +131,14 @@ def test_two_writers_share_the_plain_server_that_a_newer_mlflow_gives(
         assert [writer.exitcode for writer in writers] == [0, 0]
 
         assert len(all_runs("tags.superseded = 'false'")) == len(all_runs()) == 2 * (4 + 4 + 2 + 1)
-        for plan, widths in zip(plans, ([1, 6], [2, 6]), strict=True):
+        for plan, widths in zip(plans, ([4, 6], [2, 6]), strict=True):
             assert sorted({cell.params["width"] for cell in cells(plan)}) == widths
             project = f"tags.project = '{Path(plan.results).parent.name}/results'"
             (report,) = all_runs(f"tags.stage = 'report' and {project}")
             copy = client().download_artifacts(report.info.run_id, "results.jsonl", str(elsewhere))
             assert Path(copy).read_bytes() == (plan.folder / "results.jsonl").read_bytes()
         theirs = snapshot("tags.project = 'copy/results'")
-        write_sweep(widths=[1])
+        write_sweep(widths=[4])
         report_again()
         assert snapshot("tags.project = 'copy/results'") == theirs
         assert len(all_runs("tags.superseded = 'true'")) == 2 + 2 + 1

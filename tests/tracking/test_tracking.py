@@ -25,11 +25,11 @@ from timesurl.errors import InputError, TimesURLError
 from timesurl.tracking.publish import track_suite, write_results
 
 pytestmark = pytest.mark.usefixtures("project")
-FIRST = "toy[width=1] classification a seed 0"
+FIRST = "toy[width=4] classification a seed 0"
 
 
 def test_a_score_that_a_user_logs_over_never_reaches_the_tables(caplog):
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     plan = run_suite()
     (computed,), run_id = metrics().value, runs("evaluate")[FIRST].info.run_id
     client().log_metric(run_id, "accuracy", 0.125, step=7)
@@ -57,7 +57,7 @@ def test_a_users_own_metrics_tags_and_notes_stay_in_mlflow_and_out_of_the_tables
 
 
 def test_a_run_that_a_user_has_reopened_is_kept(without_tables):
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     run_suite()
     before = snapshot()
     client().update_run(runs("evaluate")[FIRST].info.run_id, status="RUNNING")
@@ -89,12 +89,12 @@ def test_runs_describe_their_cells_and_link_to_their_curves():
 
 def test_a_reused_result_has_the_parameters_and_duration_of_a_local_one(without_tables):
     busy_then_idle = "sum(range(2_000_000)); time.sleep(0.3)"
-    write_sweep(widths=[1], datasets="a", script=busy_then_idle)
+    write_sweep(widths=[4], datasets="a", script=busy_then_idle)
     plan = run_suite(results="theirs")
     local, (state,) = runs("evaluate")[FIRST], cell_states(plan)
     fitted = Store("theirs").pretrainings.get(state.record["pretraining"])
     assert local.data.metrics["seconds"] == pytest.approx(state.record["cpu_seconds"] + fitted["cpu_seconds"])
-    write_sweep(widths=[1], datasets="a", script=busy_then_idle, more="reuse: [theirs/suite/results.jsonl]")
+    write_sweep(widths=[4], datasets="a", script=busy_then_idle, more="reuse: [theirs/suite/results.jsonl]")
     (cell,) = cells(report_again())
     (reused,) = all_runs("tags.stage = 'evaluate' and tags.origin = 'suite/results.jsonl'")
     assert reused.data.params == local.data.params and reused.data.params["random_state"] == "0"
@@ -144,7 +144,7 @@ def test_a_changed_setting_supersedes_runs_and_changing_it_back_revives_them(wit
 
 
 def test_a_mended_failure_is_superseded_by_its_success():
-    write_sweep(widths=[1], datasets="a", script="assert Path('ok').exists()")
+    write_sweep(widths=[4], datasets="a", script="assert Path('ok').exists()")
     assert track_suite(compute()[0]) == 1 and current("evaluate")[0].info.status == "FAILED"
     Path("ok").touch()
     assert track_suite(compute()[0]) == 2
@@ -153,7 +153,7 @@ def test_a_mended_failure_is_superseded_by_its_success():
 
 
 def test_a_result_that_was_computed_again_gets_a_run_of_its_own(without_tables):
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     plan = run_suite()
     (state,), (old,) = cell_states(plan), current("evaluate")
     Store(plan.results).records.put(state.key, state.record | {"metrics": {"": {"accuracy": 0.125}}})
@@ -171,7 +171,7 @@ def test_transfers_from_two_sources_have_two_names():
 @pytest.mark.parametrize("fatal", ["log_batch", "log_inputs", "set_terminated"])
 def test_tracking_is_idempotent_paged_and_survives_a_kill(fatal, monkeypatch):
     monkeypatch.setattr("timesurl.tracking.experiment.PAGE", 1)
-    write_sweep(widths=[1], script=CURVES)
+    write_sweep(widths=[4], script=CURVES)
     plan, _ = compute()
     with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
         killed.setattr(MlflowClient, fatal, lambda *_: 1 / 0)
@@ -180,11 +180,11 @@ def test_tracking_is_idempotent_paged_and_survives_a_kill(fatal, monkeypatch):
     assert [run.info.status for run in all_runs()] == ["FINISHED"] * 4
     for run in runs("pretrain").values():
         assert [one.value for one in client().get_metric_history(run.info.run_id, "loss")] == [3, 2, 1]
-        assert run.data.params["width"] == "1" and len(run.inputs.dataset_inputs) == 1
+        assert run.data.params["width"] == "4" and len(run.inputs.dataset_inputs) == 1
 
 
 def test_a_newer_format_is_refused_and_left_alone():
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     track_suite(plan := compute()[0])
     for run in all_runs():
         client().set_tag(run.info.run_id, "timesurl.format_version", "4")
@@ -196,7 +196,7 @@ def test_a_newer_format_is_refused_and_left_alone():
 
 
 def test_a_damaged_database_is_named_and_kept():
-    write_sweep(widths=[1], datasets="a")
+    write_sweep(widths=[4], datasets="a")
     Path("mlflow.db").write_text("no database" * 100)
     with pytest.raises(TimesURLError, match=r"mlflow\.db\) cannot be used") as refusal:
         track_suite(planned())

@@ -19,7 +19,7 @@ OURS = "timesurl-"  # how our keys begin
 MOST_SWEPT, MOST_SETTINGS = 4, 12  # a tag's length is limited
 NAME_COLUMN = "attributes.`Run Name`"
 # In pixels. Any other column is as wide as its heading.
-WIDTHS = {NAME_COLUMN: 270, "tags.`dataset`": 180, "params.`dataset`": 150, "attributes.`Description`": 450}
+WIDTHS = {NAME_COLUMN: 270, "tags.`dataset`": 180, "params.`dataset`": 150}
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _views(results: SuiteResults) -> dict[str, View]:
     loss = {"type": "LINE", "metricKey": "loss", "xAxisKey": "step", "lineSmoothness": 0}
     columns = ["metrics.`loss`", *_columns("params", ["method", "dataset", "seed"])]
     views["curves"] = View("Loss curves", "tags.stage = 'pretrain'", columns, [loss])
-    views["report"] = View("Report", "tags.stage = 'report'", ["attributes.`Description`"])
+    views["report"] = View("Report", "tags.stage = 'report'", [])
     return views
 
 
