@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 import yaml
+from typer.testing import CliRunner
 
 from tests.bench import fake_slurm
 from tests.bench.helpers import COUNTED, DATASETS, compute, fits, plan_of, planned, write_suite
@@ -23,6 +24,7 @@ from timesurl.bench.progress import cell_states
 from timesurl.bench.settings import Settings, check_owner
 from timesurl.bench.slurm import Destination
 from timesurl.bench.slurm_site import read_site
+from timesurl.cli import app
 from timesurl.cli.snakemake import snakemake_arguments
 from timesurl.errors import InputError, TimesURLError
 
@@ -184,6 +186,14 @@ def test_the_check_names_missing_tools_and_a_small_disk(slurm, monkeypatch):
     Path("bin/scancel").unlink()
     monkeypatch.setenv("PATH", str(Path("bin").absolute()))
     assert "SLURM's scancel cannot be found" in checked()[1]
+
+
+def test_the_check_looks_in_the_given_directory(slurm):
+    Path("elsewhere").mkdir()
+    Path("elsewhere/suite.yaml").write_text("classification: {datasets: [GunPoint], methods: [dtw]}")
+    result = CliRunner().invoke(app, ["check", "--suite=suite.yaml", "--directory=elsewhere"])
+    assert result.exit_code == 0 and "1 cells, 1 to run" in result.output
+    assert f"-D {Path('elsewhere').absolute()} " in slurm.calls("sbatch")[0]
 
 
 def torch_build(monkeypatch, cuda, kernels="sm_75 sm_90"):

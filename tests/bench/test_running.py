@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
@@ -98,10 +99,16 @@ def test_a_job_that_slurm_ends_stops_running_at_once(lab):
     write_suite({"x": {"script": "time.sleep(600)"}})
     plan, file = planned(), Settings("suite.yaml").plan_file
     plan.write(file)
-    with subprocess.Popen([sys.executable, "-m", "timesurl.bench", "evaluate", file, *plan.jobs]) as process:
-        until(lambda: list(Path("results/store/running").glob("[!.]*")))
-        process.terminate()
-    assert process.returncode and not list(Path("results/store/running").glob("[!.]*"))
+    command = [sys.executable, "-m", "timesurl.bench", "evaluate", file, *plan.jobs]
+    with subprocess.Popen(command, start_new_session=True) as process:
+        try:
+            until(lambda: list(Path("results/store/running").glob("[!.]*")))
+            process.terminate()
+            assert process.wait(timeout=60) == -signal.SIGTERM
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    assert not list(Path("results/store/running").glob("[!.]*"))
 
 
 @pytest.mark.parametrize(

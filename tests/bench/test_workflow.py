@@ -71,7 +71,7 @@ def test_an_interrupted_run_on_an_empty_store_keeps_the_committed_results(lab):
         shutil.copy(WORKFLOW_ROOT / "results/reference" / name, "results/suite")
     shutil.rmtree("results/store")
     before, fitted = contents("results/suite"), len(fits())
-    run("--dry-run")
+    assert re.search(r"hours of one CPU core.\n +[\d.]+  x\n", run("--dry-run"))
     assert "has not been run here" in call(*TIMESURL, "report", "--suite=suite.yaml", ok=False)
     Path("stall").touch()
     process = start(*TIMESURL, "run", "--suite=suite.yaml")

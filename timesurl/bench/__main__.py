@@ -1,6 +1,5 @@
 """The workflow's jobs: `python -m timesurl.bench STAGE PLAN NAME`. Each imports only what it needs."""
 
-import signal
 import sys
 from pathlib import Path
 
@@ -24,8 +23,6 @@ def main(stage: str, plan_file: str, name: str) -> None:
     else:
         from timesurl.bench.supervisor import run_job
 
-        # SLURM ends a job with this signal. Exiting in good order takes back the note that a cell is running.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         run_job(plan, name)
 
 

@@ -5,6 +5,7 @@ counts for nothing.
 """
 
 import math
+import signal
 import socket
 import time
 from contextlib import suppress
@@ -53,11 +54,20 @@ class Activity:
 
     def __enter__(self) -> "Activity":
         self.training.note(0, 0)  # a worker may have died in the middle of one
+        self._handler = signal.signal(signal.SIGTERM, self._terminated)
         self.beat()
         return self
 
     def __exit__(self, *_: object) -> None:
+        signal.signal(signal.SIGTERM, self._handler)
         self.notes.discard(self.key)
+
+    def _terminated(self, *_: object) -> None:
+        """SLURM ends a job with this signal. An exception would not do: one raised during a fork is lost."""
+        with suppress(OSError):
+            self.notes.discard(self.key)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
 
     def beat(self) -> None:
         now, training = time.monotonic(), str(self.training)

@@ -94,9 +94,7 @@ class _Worker:
         from timesurl.bench.runner import Runner  # the supervisor itself stays small
 
         self.pipe.close()
-        signal.signal(
-            signal.SIGTERM, signal.SIG_DFL
-        )  # the supervisor's handler would pass for a method's exit
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the inherited handler is for the supervisor
         minutes = limits_for(self.plan.limits, self.job).minutes or self.job.minutes
         seconds = float(os.getenv("TIMESURL_SNAPSHOT_SECONDS") or snapshot_seconds(minutes))
         runner = Runner(self.plan, self.job.stage, seconds)
