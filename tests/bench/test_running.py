@@ -21,7 +21,7 @@ from timesurl.bench import activity, run_lock
 from timesurl.bench.activity import Training
 from timesurl.bench.settings import Settings
 from timesurl.bench.supervisor import run_job
-from timesurl.cli.runs import status
+from timesurl.cli import runs
 from timesurl.errors import TimesURLError
 from timesurl.model.progress import reporting_steps, training_steps
 
@@ -59,7 +59,7 @@ def test_the_time_left_follows_the_pace_since_the_fit_resumed(monkeypatch):
 
 def test_a_running_fit_shows_its_step_and_a_killed_one_does_not_run_for_ever(lab, monkeypatch, capsys):
     def shown():
-        status("suite.yaml", Path("results"))
+        runs.status("suite.yaml", Path("results"))
         return capsys.readouterr().out
 
     def job():
@@ -69,7 +69,7 @@ def test_a_running_fit_shows_its_step_and_a_killed_one_does_not_run_for_ever(lab
 
     write_suite({"x": {"script": STALLS}})
     plan = replace(planned(), notes=["A word before the run."])
-    plan.write(Settings("suite.yaml").plan_file)
+    monkeypatch.setattr(runs, "read_plan", lambda *_: plan)
     monkeypatch.setattr(activity, "BEAT_SECONDS", 0)
     monkeypatch.setattr(activity, "LOG_SECONDS", 0)
     Path("stall").touch()
