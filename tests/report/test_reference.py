@@ -36,3 +36,15 @@ def test_the_tables_are_those_of_the_records(name):
 def test_the_summary_is_that_of_the_records():
     lines = (FOLDER / "summary.txt").read_text("utf-8").splitlines()
     assert lines == headline(SuiteResults.read(FOLDER / "results.jsonl"))
+
+
+def test_the_reference_runs_results_are_those_of_todays_code():
+    """If this fails, run its suite again, which computes only the cells that changed."""
+    plan = make_plan(Settings(suite=SUITES["reference"]))
+    cells = SuiteResults.read(FOLDER / "results.jsonl").cells
+    by_name = {cell.dataset: cell.data_fingerprint for cell in cells}
+    fingerprints = {key: by_name[data.name] for key, data in plan.datasets.items()}
+    outdated = [
+        cell for cell in plan.cells if plan.reused.keys().isdisjoint(plan.record_keys(cell, fingerprints))
+    ]
+    assert {(cell.task, cell.method) for cell in outdated} == set()
