@@ -30,7 +30,9 @@ from timesurl.shipped import REFERENCE_RESULTS
 SWEEP = {"like": "timesurl", "grid": {"mix_share": [0.1, 0.2, 0.3]}}
 CURVES = ("loss", "reconstruction", "proxy_accuracy")
 LAST_STEP = """
-import sys
+import atexit, gc, sys
+gc.set_threshold(100_000)  # as the command line does
+atexit.register(gc.freeze)
 from pathlib import Path
 from timesurl.bench.plan import Plan
 from timesurl.tracking.update import update_outputs

@@ -74,7 +74,7 @@ def annotated_runs():
 
 def assert_upgraded_in_place(earlier):
     now = {run.info.run_id: run for run in all_runs()}
-    assert len(now) == 9 + 4 + 8 + 1  # results, pretrainings, summaries and the report
+    assert len(now) == 9 + 5 + 8 + 1  # results, pretrainings, summaries and the report
     for run_id, then in earlier.items():
         run = now[run_id]
         assert (run.data.tags["timesurl.format_version"], run.data.tags["superseded"]) == ("3", "false")

@@ -1,5 +1,6 @@
 """A copy of a project leaves the original's runs alone, and a moved project stays itself."""
 
+import json
 import multiprocessing
 import shutil
 import sys
@@ -69,6 +70,23 @@ def test_a_moved_project_stays_itself(move, lab, group_file, elsewhere, without_
     with chdir(copy_project(elsewhere / "second", first)):
         report_again()
     assert len(snapshot()) == 2 * len(before)
+
+
+def test_a_copy_does_not_take_the_runs_that_its_original_wrote_before_there_were_claims(
+    lab, group_file, elsewhere, without_tables
+):
+    write_sweep(widths=[4], datasets="a")
+    run_suite()
+    experiment = client().get_experiment_by_name("suite")
+    (claim,) = (name for name in experiment.tags if name.startswith("timesurl.owner."))
+    client().delete_experiment_tag(experiment.experiment_id, claim)
+    for run in all_runs():
+        client().set_tag(run.info.run_id, "timesurl.store", json.loads(experiment.tags[claim])["store"])
+    original = snapshot()
+    with chdir(copy_project(lab, elsewhere / "copy")):
+        report_again()
+    report_again()
+    assert snapshot().items() > original.items() and len(snapshot()) == 2 * len(original)
 
 
 def test_a_project_that_is_copied_with_its_mlflow_keeps_its_runs_there(project, elsewhere):

@@ -14,7 +14,7 @@ from timesurl.bench.store import Store
 from timesurl.errors import InputError
 from timesurl.tracking.artifacts import artifact_location
 from timesurl.tracking.contents import FORMAT_TAG, FORMAT_VERSION, ID_TAG, OWNER_TAG
-from timesurl.tracking.owners import CLAIM_TAG, Claim, find_owner, read_claims
+from timesurl.tracking.owners import CLAIM_TAG, Claim, find_owner, read_claims, wrote_unclaimed_runs
 
 EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}  # training runs, not traces
 PAGE = 1000
@@ -38,16 +38,19 @@ class Experiment:
         assert found is not None
         if found.lifecycle_stage == "deleted":
             client.restore_experiment(found.experiment_id)
-        mine, claims = Claim.of(Store(plan.results).root), read_claims(found.tags)
-        owner = find_owner(mine, claims)
-        if owner is None:
-            # Runs of format 2 name their store's id as their owner, and no claim goes with them.
-            earlier = client.search_runs([found.experiment_id], _owned_by(mine.store), max_results=1)
-            owner = mine.store if earlier and mine.store not in claims else uuid4().hex
+        root = Store(plan.results).root
+        mine, claims = Claim.of(root), read_claims(found.tags)
+        owner, owners = find_owner(mine, claims) or uuid4().hex, set(claims)
+        # Runs of format 2 name their store's id as their owner, and no claim goes with them.
+        newest = client.search_runs([found.experiment_id], _owned_by(mine.store), max_results=1)
+        if newest and mine.store not in claims:
+            owners.add(mine.store)
+            if wrote_unclaimed_runs(root, last_written=newest[0].info.start_time / 1000):
+                owner = mine.store
         if claims.get(owner) != mine:
             client.set_experiment_tag(found.experiment_id, CLAIM_TAG + owner, mine.text)
         project = "/".join(Path(plan.results).absolute().parts[-2:])
-        return cls(client, plan.name, found.experiment_id, owner, project, bool(claims.keys() - {owner}))
+        return cls(client, plan.name, found.experiment_id, owner, project, bool(owners - {owner}))
 
     def runs(self, stage: str) -> list[Run]:
         """Ours, the superseded ones among them."""

@@ -69,3 +69,14 @@ def find_owner(mine: Claim, claims: dict[str, Claim]) -> str | None:
     gone = {owner: claim for owner, claim in nearby.items() if not claim.is_still_there()}
     renamed_first = sorted(gone, key=lambda owner: gone[owner].inode != mine.inode)
     return renamed_first[0] if renamed_first else None
+
+
+def wrote_unclaimed_runs(root: Path, last_written: float) -> bool:
+    """Whether runs that name this store's id, but left no claim, are its own and not its original's.
+
+    They are if MLflow's file is part of the project, or if the store was not copied after they were written.
+    Copying a file gives it a new time of change, and renaming its folder does not.
+    """
+    if (file := tracking_file()) and file.resolve().parent == Path.cwd():
+        return True
+    return Shelf(root).path("identity").stat().st_ctime <= last_written
