@@ -104,7 +104,9 @@ def try_methods(
 
 def span_means(errors: np.ndarray) -> np.ndarray:
     """The mean in each of a few spans. `errors` are in the order of time."""
-    return np.array([span.mean() for span in np.array_split(errors, min(SPANS, len(errors)))])
+    n_spans = min(SPANS, len(errors))
+    edges = np.arange(n_spans + 1) * len(errors) // n_spans
+    return np.add.reduceat(errors, edges[:-1]) / np.diff(edges)
 
 
 def clearly_less(errors: np.ndarray, others: np.ndarray, least_gain: float = CLEAR_GAIN) -> bool:
@@ -147,7 +149,8 @@ def _try_kinds(
             break
         joined = _in_order_of_time(examples)
         least_gain = max(CLEAR_GAIN, GAIN_PER_GAP_SHARE * longest / y.size)
-        by_kind += [_try_on(joined, helped, least_gain) for helped in (False, True)]
+        alone = _try_on(joined, least_gain, helped=False)
+        by_kind += [alone, _try_on(joined, least_gain, helped=True) if filler.helpers else alone]
     return by_kind
 
 
@@ -192,7 +195,7 @@ def _in_order_of_time(examples: Sequence[_Examples]) -> _Examples:
     return _Examples(joined(cells), joined(beyond_line), joined(beyond_seasons), joined_features)
 
 
-def _try_on(examples: _Examples, helped: bool, least_gain: float) -> dict[str, Trial]:
+def _try_on(examples: _Examples, least_gain: float, helped: bool) -> dict[str, Trial]:
     """Each method's trial. A regression's error is that on rows which it has not learnt from."""
 
     def trial(rule: FillingRule, errors: np.ndarray) -> Trial:
