@@ -3,7 +3,7 @@ seasonal:
   role: control
   class: timesurl.methods.imputation.classical.SeasonalImputer
   gpu: false
-  cost: &gap-rules {fixed: 0.5 + 0.2 * channels, score: 2e-06 * points * channels, memory_mb: 600, direct: true}
+  cost: &gap-rules {fixed: 0.5 + 0.1 * channels, score: 1e-06 * points * channels, memory_mb: 600, direct: true}
 gap-regression:
   label: Gap regression
   role: addition
@@ -15,4 +15,10 @@ gap-regression-plus:
   role: addition
   class: timesurl.methods.imputation.classical.GapRegressionPlus
   gpu: true
-  cost: *gap-rules
+  cost:
+    steps: min(max(channels * min(length, 6000) // 100, 30), 1000)
+    step: 0.02
+    fixed: 3 + 0.3 * channels
+    score: 1.5e-05 * points * channels
+    memory_mb: 1200
+    direct: true
