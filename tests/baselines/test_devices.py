@@ -19,7 +19,12 @@ from timesurl.model import losses, trainer
 from timesurl.snapshots import resumable
 from timesurl.tasks.causal import causal_chunks, past_windows
 
-NAMES = [name for name in ALL_NAMES if "device" in create(name).get_params()] + ["both"]
+# Those in `timesurl.methods` only hand the device on to one of the others.
+NAMES = [
+    name
+    for name in ALL_NAMES
+    if "device" in create(name).get_params() and not create(name).__module__.startswith("timesurl.methods")
+] + ["both"]
 
 SERIES = np.random.default_rng(0).normal(size=(600, 3)).astype(np.float32)
 SERIES[[5, 6, 70], :2] = np.nan
