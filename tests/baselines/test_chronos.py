@@ -1,5 +1,6 @@
-"""All but the first test need the optional extra `chronos`."""
+"""All but the first test need the optional extra `chronos`, which `make chronos` installs."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -103,3 +104,14 @@ def test_a_folder_of_something_else_is_named(folders, tmp_path):
             folder.mkdir()
         with pytest.raises(InputError, match=f"{folder}: no Chronos model"):
             Chronos2(str(folder)).download()
+
+
+@pytest.mark.skipif(not os.getenv("CI"), reason="it downloads 35 MB of weights; set CI=true")
+def test_the_smallest_published_model_continues_a_cycle():
+    pytest.importorskip("chronos")
+    x = np.sin(2 * np.pi * np.arange(264) / 24).astype(np.float32)[:, None]
+    model = ChronosBolt("amazon/chronos-bolt-tiny", lookback=240, precision="float32", device="cpu")
+    forecast = model.fit(x[:200], x[200:240], horizon=24, n_targets=1).forecast(
+        x[None, :240], np.zeros((1, 24, 0))
+    )
+    assert np.abs(forecast[0] - x[240:]).mean() < 0.15  # repeating the last value gives 0.66
