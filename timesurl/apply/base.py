@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 
 from timesurl.apply.saved.archive import read_model, write_model
 from timesurl.errors import InputError, NotFitted
-from timesurl.methods.registry import AUTO, PLUS, is_import_path
+from timesurl.methods.registry import AUTO, is_import_path
 from timesurl.methods.spec import MethodSpec
 from timesurl.tasks.estimator import Estimator
 
@@ -30,7 +30,6 @@ class Model(Estimator):
 
     KIND: ClassVar[str]  # the public class's name, which a saved model holds
     TASK: ClassVar[str]
-    METHODS: ClassVar[tuple[str, ...]] = ()
 
     def check(self) -> None:
         """Refuse wrong parameters. `fit` does so too, but this is quick, and can come before a file is read.
@@ -47,7 +46,7 @@ class Model(Estimator):
             raise InputError(f"`device` must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {self.device!r}.")
         if not isinstance(self.method, str):
             raise InputError(f"`method` must be a name or an import path, not {self.method!r}.")
-        self._spec().check(AUTO, *self.METHODS)
+        self._spec().check()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write everything that `predict` needs into one file, which holds no pickle.
@@ -102,13 +101,6 @@ class Model(Estimator):
 
     def _spec(self) -> MethodSpec:
         return MethodSpec(self.method, self.n_steps, self.random_state, self.device)
-
-    def _recipe(self) -> MethodSpec:
-        """Of the method that is forced, or else of the default's encoder."""
-        return self._spec().named(PLUS if self.method == AUTO else self.method)
-
-    def _forced(self) -> str | None:
-        return None if self.method == AUTO else self.method
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

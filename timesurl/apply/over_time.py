@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, NamedTuple, Self, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from timesurl.apply.alignment import check_index, with_channels, with_step
@@ -17,8 +15,6 @@ from timesurl.data.files.names import listed
 from timesurl.data.files.reading import read_frame
 from timesurl.data.files.timeline import GriddedTable
 from timesurl.errors import InputError
-from timesurl.methods.registry import AUTO, PLUS
-from timesurl.methods.series.vectors import FEWEST_VALUES, StepVectors
 
 Data: TypeAlias = pd.DataFrame | pd.Series | GriddedTable
 MOST_LISTED = 12  # channels whose scores are printed one by one
@@ -56,7 +52,6 @@ class OverTime(Model):
         table = _gridded(frame)
         self.step_ = table.step
         self.labels_ = Labels.of(frame, table)
-        self.vectors_: StepVectors | None = None
         self.channels_: list[str] = table.roles.values
         series = {
             key: Segment(table.gridded(rows), start=0, own=0, last=table.times[rows.stop - 1])
@@ -160,21 +155,6 @@ class OverTime(Model):
         for cause, which in left_out.items():
             LOG.warning("%s %s: %s.", "No answer for" if table.roles.id else "Left out", some(which), cause)
         return usable
-
-    def _is_borrowed(self) -> bool:
-        """Whether a method of the benchmark is forced that does the task itself, and so is no encoder."""
-        if self.method in (AUTO, *self.METHODS):
-            return False
-        return import_module(f"timesurl.tasks.{self.TASK}").is_direct(self._recipe().create(self.TASK))
-
-    def _wants_vectors(self, y: np.ndarray) -> bool:
-        """Whether an encoder is tried on this channel."""
-        if self.method == AUTO:
-            return bool(np.count_nonzero(~np.isnan(y)) >= FEWEST_VALUES and np.nanmin(y) < np.nanmax(y))
-        return self.method == PLUS or self.method not in self.METHODS
-
-    def _pretrain(self, channels: Sequence[np.ndarray]) -> None:
-        self.vectors_ = StepVectors.fit(self._recipe(), channels, self.TASK) if channels else None
 
     def _fit(self, table: GriddedTable, series: dict[str, Segment], /) -> dict[str, Any]:
         """What is fitted for each series that can be answered."""

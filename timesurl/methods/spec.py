@@ -24,9 +24,9 @@ class MethodSpec:
         """Another method with the same settings."""
         return replace(self, name=name)
 
-    def check(self, *others: str) -> None:
-        """Refuse a misspelt name, before anything slow is imported. `others` are right too."""
-        known = [*others, *registry.built_in_names()]
+    def check(self) -> None:
+        """Refuse a misspelt name, before anything slow is imported."""
+        known = registry.built_in_names()
         if not registry.is_import_path(self.name) and self.name not in known:
             raise InputError(unknown("method", self.name, known))
 
@@ -63,7 +63,7 @@ class MethodSpec:
             return _own_class(self.name)
         path = registry.class_path(registry.layers(self.name), task)
         if path is None:
-            raise InputError(f"{self.name} is not a method for {task}")
+            raise InputError(f"{self.name} is not a method for this task; see `timesurl list methods`")
         return method_class(path)
 
 

@@ -7,17 +7,14 @@ import numpy as np
 import pandas as pd
 
 from timesurl.data.sets import AnomalySet, LabelledSet, LongSeries, MonitoredSeries
-from timesurl.model.arrays import as_series, channel_statistics, interpolate, standardise
+from timesurl.model.arrays import as_series, channel_statistics, standardise
+from timesurl.tasks.labelled_view import LabelledView
 from timesurl.tasks.stationarity import differences_needed
 
 
 def labelled_view(train: np.ndarray, test: np.ndarray, method: Any) -> tuple[np.ndarray, np.ndarray]:
-    if not getattr(method, "wants_raw_values", False):
-        statistics = channel_statistics(train)
-        train, test = standardise(train, *statistics), standardise(test, *statistics)
-    if type(method).__module__.startswith("sklearn."):  # its own estimators take complete rows
-        return interpolate(train).reshape(len(train), -1), interpolate(test).reshape(len(test), -1)
-    return train.copy(), test.copy()
+    view = LabelledView.of(train)
+    return view.shown_to(method, train), view.shown_to(method, test)
 
 
 @dataclass(frozen=True)
