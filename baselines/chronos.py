@@ -58,6 +58,14 @@ class _Chronos(TransformerMixin, BaseEstimator, ABC):
         self.n_targets_, self.pipeline_ = n_targets, self.download()
         return self
 
+    def get_state(self) -> dict[str, Any]:
+        """The weights are no part of it: they are fetched by their name again."""
+        return {"lookback_": self.lookback_, "n_targets_": self.n_targets_}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.lookback_, self.n_targets_ = state["lookback_"], state["n_targets_"]
+        self.pipeline_ = self.download()
+
     def transform(self, X: Any) -> np.ndarray:
         """The mean of each channel's tokens, side by side. NaN padding is cut off first."""
         check_is_fitted(self)

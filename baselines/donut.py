@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from baselines.early_stopping import EarlyStopping
+from baselines.network_state import NetworkState
 from timesurl.errors import Unsupported
 from timesurl.model.hardware import resolve_device, seeded
 from timesurl.model.trainer import Batches, train
@@ -24,7 +25,7 @@ VALIDATE_EVERY = 100
 ROWS_PER_BATCH = 4096  # outside training; the hidden layers then stay in the cache
 
 
-class Donut(BaseEstimator):
+class Donut(NetworkState, BaseEstimator):
     """The score is the negative log reconstruction probability. `n_steps`, if set, replaces `n_epochs`."""
 
     def __init__(
@@ -68,13 +69,16 @@ class Donut(BaseEstimator):
         # A short span gives up at most half its windows for being incomplete.
         first = min(self.window - 1, split // 2)
         with seeded(self.random_state, device), torch.enable_grad():
-            self.network_ = VAE(self.window, self.latent, self.width, self.n_samples, self.mcmc_rounds)
+            self.network_ = self._network()
             self._train(self.network_.to(device), windows[first:split], windows[split:])
         # Neither paper nor release has a rule for alarms. This is the benchmark's, on complete windows.
         scores = self._scores(windows[first:])
         self.threshold_ = float(scores.mean() + 4 * scores.std())
         self.history_ = stream[len(x) :]
         return self
+
+    def _network(self) -> "VAE":
+        return VAE(self.window, self.latent, self.width, self.n_samples, self.mcmc_rounds)
 
     def _train(self, vae: "VAE", windows: Tensor, held_out: Tensor) -> None:
         batches = Batches(len(windows), self.batch_size)

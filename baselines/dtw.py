@@ -9,14 +9,16 @@ from baselines.kernels.dtw import LANES, ROUNDING, distance, screen
 from timesurl.errors import InputError
 from timesurl.model.arrays import as_series, interpolate, observed_spans
 from timesurl.snapshots import in_parts
+from timesurl.tasks.state import PlainState
 
 PART_WORK = 1e11  # cells of cost matrices times (channels + 3): a few seconds where nothing is pruned
 PART_VALUES = 2**22  # of a part's queries and distances, which bounds its memory
 LONG = 2048  # beyond this length, a path's cost in float32 is too rough to rule out series that are close
 
 
-class DTW(ClassifierMixin, BaseEstimator):
+class DTW(PlainState, ClassifierMixin, BaseEstimator):
     wants_raw_values = True
+    takes_any_length = True
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.series_, self.labels_ = _unpadded(as_series(X)), np.asarray(y)

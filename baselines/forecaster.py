@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from baselines.early_stopping import EarlyStopping
 from baselines.layers import Linear
+from baselines.network_state import NetworkState
 from timesurl.errors import InputError, Unsupported
 from timesurl.model import trainer
 from timesurl.model.dropout import dropout
@@ -21,7 +22,7 @@ from timesurl.model.hardware import resolve_device, seeded, training_dtype
 STEPS_PER_BATCH = 16_384
 
 
-class NeuralForecaster(BaseEstimator, ABC):
+class NeuralForecaster(NetworkState, BaseEstimator, ABC):
     """A subclass stores its parameters, those below among them, and builds a network.
 
     The network maps `past` (batch, lookback, channels) and `calendar` (batch, horizon, calendar), both
@@ -82,6 +83,10 @@ class NeuralForecaster(BaseEstimator, ABC):
             self.network_ = self._network().to(device)
             self._train(windows, origins, held_out)
         return self
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._dtype = training_dtype(self, resolve_device(self.device))
 
     def _train(self, windows: "_Windows", origins: Tensor, held_out: Tensor) -> None:
         batches = trainer.Batches(len(origins), self.batch_size)

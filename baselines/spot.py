@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from timesurl.errors import InputError, Unsupported
+from timesurl.tasks.state import PlainState
 
 # The ratios shape / scale that a fit may take, in units of 1 / (mean initial excess), 0.7 % apart.
 _POSITIVE = np.geomspace(1e-4, 1e5, 3000)
@@ -40,6 +41,13 @@ class Tail:
                 self.add(excess)
             self.refit(len(x))
 
+    @classmethod
+    def restored(cls, fields: dict[str, Any]) -> Self:
+        """From the `vars` of a fitted one."""
+        tail = cls.__new__(cls)
+        vars(tail).update(fields)
+        return tail
+
     def add(self, excess: float) -> None:
         # A ratio whose distribution ends at or before this excess is ruled out for good.
         first = np.count_nonzero(self.ratios * excess <= -1)
@@ -63,7 +71,7 @@ class Tail:
             self.threshold = self.start + math.expm1(shapes[best] * rarity) / float(self.ratios[best])
 
 
-class SPOT(BaseEstimator):
+class SPOT(PlainState, BaseEstimator):
     """`risk` is the probability, on each side, that a normal point alarms.
 
     Its default has the best adjusted F1 on KPI-7's validation span, for both detectors: see `spot-risk.yaml`.
@@ -112,6 +120,12 @@ class SPOT(BaseEstimator):
                 tail.add(distance - tail.start)
                 tail.refit(n_seen)
         return scores
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"tails_": [vars(tail) for tail in self.tails_]}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state | {"tails_": [Tail.restored(fields) for fields in state["tails_"]]})
 
 
 class DSPOT(SPOT):

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from timesurl.errors import InputError
+from timesurl.tasks.state import PlainState
 
 N_SLOPES = 5
 MIN_WINDOW = N_SLOPES + 2
@@ -21,7 +22,7 @@ EPSILON = 1e-8
 VALUES_PER_BATCH = 2**14  # stays in the cache
 
 
-class SpectralResidual(BaseEstimator):
+class SpectralResidual(PlainState, BaseEstimator):
     """The paper's `window` is 1,440 on KPI and 64 on Yahoo. It shrinks to fit a short training span."""
 
     def __init__(

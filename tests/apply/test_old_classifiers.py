@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from tests.apply.old_classifiers import answers, pumps
+from tests.history import unpack_release
 from timesurl import Classifier
 from timesurl.numba_cache import use_own_numba_cache
 
 HERE = Path(__file__).parent
-RELEASE = "24dfb2e"
 
 
 def check(path, tmp_path):
@@ -39,13 +39,7 @@ def test_small_models(path, tmp_path):
 
 
 def test_models_with_an_encoder_or_minirocket(tmp_path):
-    archive = subprocess.run(
-        ["git", "-C", HERE.parents[1], "archive", RELEASE, "timesurl", "baselines", "workflow"],
-        capture_output=True,
-    )
-    if archive.returncode:
-        pytest.skip("needs the project's history")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+    unpack_release("0.2.0", tmp_path)
     today = {
         "auto": "auto",
         "minirocket": "minirocket-kernel-ridge",

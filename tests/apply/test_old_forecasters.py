@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from tests.apply.old_forecasters import answers
+from tests.history import unpack_release
 from timesurl import Forecaster
 from timesurl.errors import InputError
 
 HERE = Path(__file__).parent
-RELEASE = "24dfb2e"
 
 
 @pytest.fixture(autouse=True)
@@ -49,13 +49,7 @@ def test_small_models(path, tmp_path):
 
 
 def test_models_with_an_encoder(tmp_path):
-    archive = subprocess.run(
-        ["git", "-C", HERE.parents[1], "archive", RELEASE, "timesurl", "baselines", "workflow"],
-        capture_output=True,
-    )
-    if archive.returncode:
-        pytest.skip("needs the project's history")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+    unpack_release("0.2.0", tmp_path)
     encoders = ["timesurl-plus", "own_forecasters.Encoder"]
     subprocess.run(
         [sys.executable, HERE / "old_forecasters.py", tmp_path, *encoders, "corrected"],

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from tests.apply.old_imputers import answers, plants
+from tests.history import unpack_release
 from timesurl import Imputer
 
 HERE = Path(__file__).parent
-RELEASE = "24dfb2e"
 RENAMED = {"linear": "gap-regression", "timesurl-plus": "gap-regression-plus"}
 
 
@@ -38,13 +38,7 @@ def test_small_models(path, tmp_path):
 
 
 def test_models_with_an_encoder_and_the_other_methods(tmp_path):
-    archive = subprocess.run(
-        ["git", "-C", HERE.parents[1], "archive", RELEASE, "timesurl", "baselines", "workflow"],
-        capture_output=True,
-    )
-    if archive.returncode:
-        pytest.skip("needs the project's history")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+    unpack_release("0.2.0", tmp_path)
     methods = ["seasonal", "linear", "timesurl-plus", "ts2vec"]
     subprocess.run(
         [sys.executable, "-P", HERE / "old_imputers.py", tmp_path, *methods],

@@ -145,3 +145,10 @@ def test_models_of_format_1_give_the_answers_that_they_gave(kind):
     found = model.predict_proba(frame) if kind is Classifier else model.predict(frame)
     expected = json.loads((FORMAT_1 / "answers.json").read_text())[kind.__name__]
     assert found.sum().tolist() == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_built_in_method_leaves_the_callers_random_numbers_alone(kind, tmp_path):
+    frame, before = hourly(daily_cycle(100)), np.random.get_state()[1].copy()
+    reloaded(kind().fit(frame), tmp_path).predict(frame)
+    np.testing.assert_array_equal(np.random.get_state()[1], before)

@@ -4,10 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.decomposition import PCA
 
-from baselines.dtw import DTW
-from baselines.raw import RawValues
 from tests.tasks.synthetic import LABELLED
 from timesurl.errors import InputError
 from timesurl.methods.classification import calibration, kernel_ridge
@@ -15,8 +12,6 @@ from timesurl.methods.classification.auto import AutoClassifier
 from timesurl.methods.classification.kernel_ridge import KernelRidgeReadout
 from timesurl.methods.spec import MethodSpec
 from timesurl.tasks import classification
-from timesurl.tasks.labelled_view import LabelledView
-from timesurl.tasks.views import labelled_view
 
 
 @pytest.mark.parametrize("gaussian", [False, True])
@@ -81,10 +76,3 @@ def test_a_useless_kind_of_vectors_gets_no_weight():
 def test_wrong_features_are_named(features, message):
     with pytest.raises(InputError, match=message):
         AutoClassifier(features).fit(LABELLED.train, LABELLED.train_labels)
-
-
-@pytest.mark.parametrize("method", [RawValues(), DTW(), PCA()])
-def test_a_kept_view_is_the_protocols(method):
-    train, test = LABELLED.train, np.where(LABELLED.test > 10, np.nan, LABELLED.test)
-    expected = labelled_view(train, test, method)[1]
-    np.testing.assert_array_equal(LabelledView.of(train).shown_to(method, test), expected)

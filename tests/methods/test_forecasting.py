@@ -11,6 +11,7 @@ import pytest
 from tests.apply.made import daily_cycle, hourly, noise, persistent, shops, wave
 from timesurl import Forecaster
 from timesurl.data.sets import LongSeries
+from timesurl.errors import InputError
 from timesurl.methods.forecasting import auto
 from timesurl.methods.spec import MethodSpec
 from timesurl.model.progress import showing_progress
@@ -165,3 +166,33 @@ def test_a_command_shows_its_progress_on_a_terminal(capsys, monkeypatch):
     with showing_progress():
         Forecaster(2).fit(hourly(noise(30)))
     assert "backtesting" in capsys.readouterr().err
+
+
+class Peeking:
+    def fit(self, train, valid, *, horizon, n_targets):
+        return self
+
+    def forecast_from(self, values, origins, horizon):
+        ahead = (origins[:, None] + 1 + np.arange(horizon)).clip(max=len(values) - 1)
+        return values[ahead, :1]
+
+
+def test_a_forecaster_that_reads_past_its_origin_gets_no_score():
+    with pytest.raises(InputError, match="reads rows after an origin"):
+        forecasting.evaluate(Peeking(), long_series(daily_cycle(400), 240, 320), 0, horizons=[HORIZON])
+
+
+@pytest.mark.parametrize("name", ["auto", "autoregression"])
+def test_a_method_that_trains_on_both_spans_is_not_validated_on_what_it_learnt(name, monkeypatch):
+    method, seen = MethodSpec(name).create("forecasting"), []
+    fit = type(method).fit
+
+    def recording(self, train, valid, *, horizon, n_targets):
+        seen.append(len(train) + len(valid))
+        return fit(self, train, valid, horizon=horizon, n_targets=n_targets)
+
+    monkeypatch.setattr(type(method), "fit", recording)
+    for validation in (False, True):
+        data = long_series(daily_cycle(400), 240, 320)
+        forecasting.evaluate(method, data, 0, horizons=[HORIZON], validation=validation)
+    assert seen == [320, 240]

@@ -87,7 +87,8 @@ class Model(Estimator):
             raise InputError(
                 f"{path}: the model uses the class {unnamed[0]}. To run it, set `method` to {unnamed[0]!r}."
             )
-        if method not in (AUTO, *names):
+        forced = [name for name in names if model.method != AUTO or is_import_path(name)]
+        if method not in (AUTO, *forced):
             raise InputError(
                 f"{path}: it was fitted with the method {model.method!r}, so leave out `method`."
             )

@@ -46,9 +46,9 @@ class MethodSpec:
         offered = defaults | {"random_state": self.random_state, "device": self.device}
         if self.n_steps is not None:
             offered["n_steps"] = self.n_steps
-        if registry.is_import_path(self.name):  # it need not take its parent's parameters
-            params, offered = {}, params | offered
-        seed_globals(self.random_state)
+        if registry.is_import_path(self.name):
+            params, offered = {}, params | offered  # it need not take its parent's parameters
+            seed_globals(self.random_state)  # the built-in methods leave the caller's generators alone
         return call_with(cls, params=params, **offered)
 
     def load(self, path: Path) -> Any:

@@ -70,7 +70,21 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """(series, time, channels) -> (series, features)."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Pretrain on (series, time, channels), (series, time) or a list of series. `y` is ignored."""
+        """Pretrain the encoder, without labels.
+
+        Parameters
+        ----------
+        X : array or list of arrays
+            The series, as (series, time, channels) or (series, time), in their own units and with NaN for
+            missing values. Those of a list may differ in length. Give one long series as (1, time, channels).
+        y : None
+            Ignored. scikit-learn's pipelines pass it.
+
+        Returns
+        -------
+        self
+            The fitted encoder.
+        """
         self._check_switches()
         X = as_series(X)
         if np.isnan(X).all():
@@ -97,7 +111,18 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """One vector per series. It depends neither on the other series nor on NaN padding."""
+        """One vector for each series. It depends neither on the other series nor on NaN padding.
+
+        Parameters
+        ----------
+        X : array or list of arrays
+            Series of any length, with the channels that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (series, features)
+            The vectors, in float32.
+        """
         X = self._prepare(X)
         if (empty := np.flatnonzero(np.isnan(X).all(axis=(1, 2)))).size:
             raise InputError(f"series {empty[0]} has no observed value")
@@ -107,6 +132,13 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return np.concatenate(vectors)[np.concatenate(rows).argsort()]
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted encoder to a checkpoint, which is a safetensors file and holds no pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. One that exists is replaced only once the new one is whole.
+        """
         check_is_fitted(self)
         params = self.get_params()
         if isinstance(self.random_state, np.random.RandomState):
@@ -118,6 +150,38 @@ class NeuralEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     @classmethod
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
+        """Read a checkpoint that `save` wrote, with this release or an earlier one.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        device : str, default "auto"
+            Where the encoder runs: "auto", "cpu", "cuda" or "cuda:N".
+
+        Returns
+        -------
+        encoder
+            The fitted encoder, with the parameters that it was saved with.
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, is of another class, or needs a newer release.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> import numpy as np
+        >>> from timesurl import TimesURL
+        >>> X = np.random.default_rng(0).normal(size=(8, 30))
+        >>> model = TimesURL(n_steps=2).fit(X)
+        >>> with TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model.safetensors")
+        ...     loaded = TimesURL.load(f"{folder}/model.safetensors")
+        >>> np.allclose(loaded.transform(X), model.transform(X))
+        True
+        """
         tensors, header = read_checkpoint(Path(path))
         if header.get("class") != cls.__name__:
             raise InputError(f"{path}: this is a checkpoint of {header.get('class')}, not of {cls.__name__}")
@@ -187,5 +251,16 @@ class NeuralStepEncoder(NeuralEncoder):
         return self._steps(x).masked_fill_(x.isnan().all(dim=2, keepdim=True), -torch.inf).amax(dim=1)
 
     def encode(self, X: Any) -> np.ndarray:
-        """(series, time, features). The steps past the end of a list's shorter series count as missing."""
+        """One vector for each step. It may depend on later steps too; `encode_causal` gives ones that do not.
+
+        Parameters
+        ----------
+        X : array or list of arrays
+            Series of any length. The steps past the end of a list's shorter series count as missing.
+
+        Returns
+        -------
+        ndarray of shape (series, time, features)
+            The vectors, in float32.
+        """
         return self._in_batches(self._steps, self._prepare(X))

@@ -30,16 +30,32 @@ class ContrastiveEncoder(DilatedStepEncoder):
     def augment(self, x: Tensor) -> Tensor:
         """Make the second view from its crop. Override it to change the augmentation.
 
-        `x` and the result are (series, time, channels), standardised, with NaN for missing values. Steps
-        must keep their places, since each is contrasted with the same step of the first view.
+        Parameters
+        ----------
+        x : Tensor of shape (series, time, channels)
+            The crop, standardised, with NaN for missing values.
+
+        Returns
+        -------
+        Tensor of the same shape
+            The view. Steps must keep their places, since each is contrasted with the same step of the first
+            view.
         """
         return frequency_mix(x, self._recipe().mix_share)
 
     def contrast(self, z: Tensor) -> dict[str, Tensor]:
         """The contrastive loss of the steps that both views share. Override it to change the loss.
 
-        `z` is (2 views, series, time, features), in the training's precision, which may be bfloat16. The
-        entry "loss" is minimised, with any reconstruction loss added. Each entry is kept in `curves_`.
+        Parameters
+        ----------
+        z : Tensor of shape (2, series, time, features)
+            Both views' vectors, in the training's precision, which may be bfloat16.
+
+        Returns
+        -------
+        dict of Tensors
+            Single numbers. The entry "loss" is minimised, with any reconstruction loss added. Each entry is
+            kept in `curves_`.
         """
         recipe, (_, n_series, n_steps, _) = self._recipe(), z.shape
         universums = draw_universums(

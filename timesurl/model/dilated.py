@@ -17,9 +17,31 @@ def check_context(context: Any) -> None:
 
 class DilatedStepEncoder(NeuralStepEncoder):
     def encode_causal(self, X: Any, context: int = 200, mask_last: bool = False) -> np.ndarray:
-        """(series, time, features), where step t sees only steps t - context .. t.
+        """One vector for each step, from that step and earlier ones only.
 
-        With `mask_last` it does not see step t either: the vector is then what its past alone suggests.
+        Parameters
+        ----------
+        X : array or list of arrays
+            Series of any length.
+        context : int, default 200
+            How many earlier steps are read: step t sees the steps from t - context to t.
+        mask_last : bool, default False
+            Whether step t itself is hidden too. The vector is then what its past alone suggests.
+
+        Returns
+        -------
+        ndarray of shape (series, time, features)
+            The vectors, in float32.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from timesurl import TimesURL
+        >>> X = np.sin(np.arange(60) / 4)[None, :, None]
+        >>> model = TimesURL(n_steps=2).fit(X)
+        >>> whole, start = model.encode_causal(X, context=20), model.encode_causal(X[:, :40], context=20)
+        >>> np.allclose(whole[:, :40], start, atol=1e-4)
+        True
         """
         check_context(context)
         X = self._prepare(X)

@@ -14,30 +14,73 @@ from timesurl.model.objective import Recipe
 
 
 class TimesURL(ContrastiveEncoder):
-    """Self-supervised 320-dimensional vectors for whole series and for each of their steps.
+    """Self-supervised vectors of 320 numbers, for whole series and for each of their steps.
 
-    Arrays are (series, time, channels) or (series, time) in raw units, with NaN for missing values. A
-    list of arrays may differ in length.
+    It is a scikit-learn transformer. Series are an array of (series, time, channels) or (series, time) in
+    their own units, with NaN for missing values, or a list of arrays that may differ in length.
 
     A subclass changes the method by overriding `augment` or `contrast`. Its constructor names its own
-    parameters and hands the others on: `def __init__(self, weight=0.1, **params)`.
+    parameters and hands the others on: ``def __init__(self, weight=0.1, **params)``.
 
     Parameters
     ----------
-    n_steps : training steps. None means 200, or 600 above 100,000 values.
-    batch_size : windows per step.
-    learning_rate : AdamW's rate.
-    max_length : the longest training window. 256 suits a model that is read with `encode_causal`.
-    mix_share : the share of frequency components taken from another series, at most 0.5.
-    instance_universum, temporal_universum : whether each loss has Universums as extra negatives.
-    reconstruction_weight : alpha of equation 7. 0 switches reconstruction off.
-    hidden_share : the share of cells hidden for reconstruction, at most 0.5.
-    decoder_width : the hidden width of the decoder.
-    shared_pass : draw those cells among the steps that the contrast masks, so that one pass serves both.
-    crop_sizes : how many crop lengths there are to draw from. None allows every length, and is slower.
-    precision : of training. "auto" is "bfloat16" on hardware that has it, else "float32".
-    random_state : the seed. On one kind of CPU it repeats a result exactly.
-    device : "auto", "cpu", "cuda" or "cuda:N".
+    n_steps : int, optional
+        The training steps. By default 200, or 600 if there are more than 100,000 values.
+    batch_size : int, default 8
+        The windows in each step.
+    learning_rate : float, default 0.001
+        AdamW's rate.
+    max_length : int, default 3000
+        The longest training window. 256 suits a model that is read with `encode_causal`.
+    mix_share : float, default 0.1
+        The share of frequency components that the second view takes from another series, at most 0.5.
+    instance_universum : bool, default True
+        Whether the contrast between series has Universums as extra negatives. A Universum is a mixture of
+        a vector and one of its negatives.
+    temporal_universum : bool, default True
+        The same for the contrast between the steps of one series.
+    reconstruction_weight : float, default 1.0
+        The weight of the reconstruction loss, alpha in the paper's equation 7. 0 switches it off.
+    hidden_share : float, default 0.15
+        The share of cells that are hidden for reconstruction, at most 0.5.
+    decoder_width : int, default 320
+        The hidden width of the decoder that reconstructs them.
+    shared_pass : bool, default True
+        Whether those cells are drawn among the steps that the contrast masks, so that one pass serves both.
+    crop_sizes : int or None, default 16
+        How many crop lengths there are to draw from. None allows every length, and is slower.
+    precision : {"auto", "float32", "bfloat16"}, default "auto"
+        Of training. "auto" is "bfloat16" on hardware that has it, and else "float32".
+    random_state : int, RandomState or None, default 0
+        The seed. It repeats a result exactly on one kind of CPU with the same number of threads.
+    device : str, default "auto"
+        "auto", "cpu", "cuda" or "cuda:N".
+
+    Attributes
+    ----------
+    n_channels_ : int
+        The number of channels, which later series must have too.
+    length_ : int
+        The longest training series. Later ones may have any length.
+    mean_, scale_ : ndarray of shape (channels,)
+        Each channel's training mean and deviation, with which all input is standardised.
+    curves_ : dict of lists
+        The loss, and each of its terms, at every training step.
+    precision_ : str
+        The precision that training used.
+    network_ : torch.nn.Module
+        The trained encoder.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from timesurl import TimesURL
+    >>> X = np.random.default_rng(0).normal(size=(8, 30, 2))
+    >>> model = TimesURL(n_steps=2).fit(X)  # leave out `n_steps` to train it fully
+    >>> model.transform(X).shape
+    (8, 320)
+    >>> model.encode(X).shape
+    (8, 30, 320)
     """
 
     def __init__(
@@ -83,8 +126,19 @@ class TimesURL(ContrastiveEncoder):
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
 
     def universum_example(self, X: Any) -> dict[str, list]:
-        """For the paper's Figure 2: one step's vector, its positive, its temporal negatives and their
-        Universums, on their first two principal components. The second view has half its steps masked.
+        """The points of the paper's Figure 2, for the middle step of the first series.
+
+        Parameters
+        ----------
+        X : array or list of arrays
+            The series. Only the first is read.
+
+        Returns
+        -------
+        dict
+            "anchor" is that step's vector, and "positive" its vector in a view with half the steps masked.
+            "negatives" are the other steps' vectors, and "universums" their mixtures with the anchor. Each
+            vector is given by its first two principal components.
         """
         generator = np.random.default_rng(0)
         series = as_series(X[:1])

@@ -36,29 +36,78 @@ STATISTICS = ("max", "min", "mean", "deviation", "above", "tails", "variation")
 class TimesURLPlus(ContrastiveEncoder):
     """TimesURL's interface, with recipes that score higher.
 
+    For whole series it is a contrastive encoder whose features are pooled in several ways. For long series it
+    is a network that learns to restore hidden values or to predict the next ones. Series are given as for
+    `TimesURL`.
+
     Parameters
     ----------
-    objective : "contrast" suits whole series that are to be classified. For long series, "hidden-cells"
-        learns to impute, "next-steps" learns to forecast and to detect, and "both" serves all three.
-    without : parts of those objectives' recipe to leave out: mixing, gains, signs, muon or season.
+    n_steps : int, optional
+        The training steps. By default they follow from the objective and the number of values.
+    batch_size : int, default 8
+        The windows in each step.
+    learning_rate : float, default 0.001
+        The optimiser's rate.
+    max_length : int, default 3000
+        The longest training window of the objective "contrast".
+    objective : {"contrast", "hidden-cells", "next-steps", "both"}, default "contrast"
+        "contrast" suits whole series that are to be classified. For long series, "hidden-cells" learns to
+        impute, "next-steps" learns to forecast and to detect, and "both" serves all three.
+    without : sequence of str, default ()
+        Parts of the recipe for long series to leave out: "mixing", "gains", "signs", "muon" or "season".
+    differences : bool, default True
+        Whether each channel's first difference is an extra input. This and the next six parameters shape
+        only the "contrast" encoder.
+    inner_blocks : int, default 6
+        How many of the first blocks are pooled beside the output, from 0 to 10.
+    statistics : sequence of str
+        The ways in which each feature is pooled over a series. By default "max", "min", "mean",
+        "deviation", "above", "tails" and "variation". "quarters" adds statistics of each quarter.
+    segment_weight : float, default 0.3
+        The weight of each quarter's statistics, beside 1 for the whole series'.
+    squash : bool, default True
+        Whether standardised statistics pass through asinh, which tames their outliers.
+    whitening : float, default 0.5
+        0 keeps the principal components' variances, and 1 makes them equal.
+    offset : float, default 5.0
+        The vectors' constant last dimension. It widens an RBF kernel with ``gamma="scale"``.
+    residual_readout : bool, default True
+        Whether forecasting, imputation and anomaly detection use TimesURL+'s own read-outs. False leaves the
+        paper's probes.
+    seasons : bool, default True
+        Whether the forecasting read-out also sees the time of day and of year.
+    crop_sizes : int or None, default 16
+        How many crop lengths there are to draw from. None allows every length, and is slower.
+    precision : {"auto", "float32", "bfloat16"}, default "auto"
+        Of training. "auto" is "bfloat16" on hardware that has it, and else "float32".
+    random_state : int, RandomState or None, default 0
+        The seed. It repeats a result exactly on one kind of CPU with the same number of threads.
+    device : str, default "auto"
+        "auto", "cpu", "cuda" or "cuda:N".
 
-    These seven shape the "contrast" encoder:
+    Attributes
+    ----------
+    n_channels_ : int
+        The number of channels, which later series must have too.
+    length_ : int
+        The longest training series. Later ones may have any length.
+    mean_, scale_ : ndarray of shape (channels,)
+        Each channel's training mean and deviation, with which all input is standardised.
+    curves_ : dict of lists
+        The losses at every training step.
+    precision_ : str
+        The precision that training used.
+    network_ : torch.nn.Module
+        The trained network.
 
-    differences : whether each channel's first difference is an extra input.
-    inner_blocks : how many of the first blocks are pooled beside the output.
-    statistics : the ways in which each feature is pooled over a series.
-    segment_weight : the weight of each quarter's statistics, beside 1 for the whole series'.
-    squash : whether standardised statistics pass through asinh, which tames their outliers.
-    whitening : 0 keeps the principal components' variances, 1 makes them equal.
-    offset : the constant last dimension. It widens an RBF kernel whose scale is "scale".
-
-    These choose the read-outs:
-
-    residual_readout : forecasting, imputation and anomaly detection use TimesURL+'s own read-outs. False
-        leaves the paper's probes.
-    seasons : the forecasting read-out also sees the time of day and of year.
-
-    The others mean what TimesURL's do.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from timesurl import TimesURLPlus
+    >>> X = np.random.default_rng(0).normal(size=(8, 30, 2))
+    >>> model = TimesURLPlus(n_steps=2).fit(X)  # leave out `n_steps` to train it fully
+    >>> model.transform(X).shape
+    (8, 320)
     """
 
     readout_params = ("residual_readout", "seasons")  # training does not depend on these
@@ -103,11 +152,40 @@ class TimesURLPlus(ContrastiveEncoder):
         return super()._n_features_out if self.objective == CONTRAST else WIDTH
 
     def has_learnt(self, objective: str) -> bool:
+        """Whether the parameters ask for this objective to be trained, for at least one step.
+
+        Parameters
+        ----------
+        objective : {"hidden-cells", "next-steps"}
+            The objective.
+
+        Returns
+        -------
+        bool
+            Whether `restore` or `look_ahead`, respectively, works once the model is fitted.
+        """
         return self.objective in (objective, BOTH) and self.n_steps != 0
 
     @torch.no_grad()
     def encode_causal(self, X: Any, context: int = 200, mask_last: bool = False) -> np.ndarray:
-        """(series, time, features), where step t sees only steps t - context .. t."""
+        """One vector for each step, from that step and earlier ones only.
+
+        With an objective for long series, each channel is read by itself, and their vectors are averaged.
+
+        Parameters
+        ----------
+        X : array or list of arrays
+            Series of any length.
+        context : int, default 200
+            How many earlier steps are read: step t sees the steps from t - context to t.
+        mask_last : bool, default False
+            Whether step t itself is hidden too. The vector is then what its past alone suggests.
+
+        Returns
+        -------
+        ndarray of shape (series, time, features)
+            The vectors.
+        """
         if self.objective != CONTRAST:  # each channel is read by itself, and their vectors are averaged
             check_context(context)
             network: Any = self.network_
@@ -122,7 +200,29 @@ class TimesURLPlus(ContrastiveEncoder):
         return super().encode_causal(X, context - self.differences, mask_last)
 
     def restore(self, X: Any) -> np.ndarray:
-        """An estimate of every cell, in the units of `X`. It needs the objective "hidden-cells" or "both"."""
+        """Estimate every value, the missing ones too. It needs the objective "hidden-cells" or "both".
+
+        Parameters
+        ----------
+        X : array or list of arrays
+            Series with NaN for the values that are missing.
+
+        Returns
+        -------
+        ndarray of shape (series, time, channels)
+            The estimates, in the units of `X`. Known values are estimated too, and not copied.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from timesurl import TimesURLPlus
+        >>> X = np.sin(np.arange(300) / 4)[None, :, None]
+        >>> model = TimesURLPlus(objective="hidden-cells", n_steps=2).fit(X)
+        >>> X[0, 100:103] = np.nan
+        >>> filled = np.where(np.isnan(X), model.restore(X), X)
+        >>> bool(np.isnan(filled).any())
+        False
+        """
         x, restorer = self._prepare(X), self._learnt(HIDDEN_CELLS).restorer
         if "signs" in self.without:
             return self._in_batches(lambda x: restorer(x)[1], x) * self.scale_ + self.mean_
@@ -132,10 +232,31 @@ class TimesURLPlus(ContrastiveEncoder):
 
     @torch.no_grad()
     def look_ahead(self, X: Any, horizon: int) -> tuple[np.ndarray, np.ndarray]:
-        """From each step, the next values and the usual size of their errors.
+        """Forecast from every step. It needs the objective "next-steps" or "both".
 
-        Both are (series, time, horizon, channels), in the units of `X`. It needs the objective "next-steps"
-        or "both".
+        Parameters
+        ----------
+        X : array or list of arrays
+            Series of any length.
+        horizon : int
+            How many steps to forecast, at most 96.
+
+        Returns
+        -------
+        forecasts : ndarray of shape (series, time, horizon, channels)
+            The values after each step, in the units of `X`, from that step and earlier ones only.
+        spreads : ndarray of the same shape
+            The usual size of their errors.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from timesurl import TimesURLPlus
+        >>> X = np.sin(np.arange(300) / 4)[None, :, None]
+        >>> model = TimesURLPlus(objective="next-steps", n_steps=2).fit(X)
+        >>> forecasts, spreads = model.look_ahead(X, horizon=24)
+        >>> forecasts[0, -1].shape  # the 24 steps after the series ends
+        (24, 1)
         """
         channels, network = self._channels(X), self._learnt(NEXT_STEPS)
         check_scalar(horizon, "horizon", Integral, min_val=1, max_val=AHEAD)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from timesurl.data.sets import LongSeries
-from timesurl.errors import Unsupported
+from timesurl.errors import InputError, Unsupported
 from timesurl.tasks.calling import call_with
 from timesurl.tasks.causal import CONTEXT
 from timesurl.tasks.clock import Clock
@@ -18,6 +18,8 @@ from timesurl.tasks.views import SeriesView, forecasting_view
 
 Predictor = Callable[[slice], np.ndarray]  # origins -> (origins, horizon, targets)
 VALUES_PER_CALL = 2**22
+CHECKED_ORIGINS = 64
+ROUNDING = 0.005  # of a standardised forecast; a batch in bfloat16 rounds otherwise than one origin
 
 
 def is_direct(method: Any) -> bool:
@@ -59,13 +61,18 @@ def _direct(forecaster: Any, view: SeriesView, horizon: int, own_targets: np.nda
     assert values is not None
     clock = Clock.of(view.times)
     no_covariates = np.empty((len(values), 0))  # a suite's data sets have none
+    train, valid = view.train, view.valid
+    if view.test == valid and getattr(forecaster, "trains_on_both_spans", False):
+        # The validation span is scored, so the end of the training span stands in for it.
+        cut = train.stop * 4 // 5
+        train, valid = slice(0, cut), slice(cut, train.stop)
     call_with(
         forecaster.fit,
-        values[view.train].copy(),
-        values[view.valid].copy(),
+        values[train].copy(),
+        values[valid].copy(),
         params={"horizon": horizon, "n_targets": view.n_targets},
-        clock=clock[: view.valid.stop],
-        covariates=no_covariates[: view.valid.stop],
+        clock=clock[: valid.stop],
+        covariates=no_covariates[: valid.stop],
     )
 
     def predict(origins: slice) -> np.ndarray:
@@ -83,6 +90,22 @@ def _direct(forecaster: Any, view: SeriesView, horizon: int, own_targets: np.nda
         return (forecast - view.mean) / view.scale if own_units else forecast
 
     return predict
+
+
+def check_causal(predict: Predictor, origins: slice) -> None:
+    """`forecast_from` is handed the rows up to its last origin, and must not read those after an earlier one.
+
+    So the first origin's forecast must be the same when it is asked for alone. A forecaster that draws
+    random numbers may differ by as much as two such calls do.
+    """
+    first = slice(origins.start, origins.start + 1)
+    alone, again = predict(first)[0], predict(first)[0]
+    among_others = predict(slice(origins.start, min(origins.start + CHECKED_ORIGINS, origins.stop)))[0]
+    if np.abs(among_others - alone).mean() > ROUNDING + 10 * np.abs(again - alone).mean():
+        raise InputError(
+            "the method's `forecast_from` reads rows after an origin: its forecast from the first origin "
+            "changes when later origins are asked for too"
+        )
 
 
 def score(predict: Predictor, view: SeriesView, horizon: int) -> dict[str, float]:
@@ -114,6 +137,8 @@ def evaluate(
     own_targets = data.values if multivariate else data.values[:, [data.columns.index(data.target)]]
     fitted = predictors(method, view, horizons, own_targets[: len(view.values)])
     for horizon, predict in zip(horizons, fitted, strict=True):
+        if hasattr(method, "forecast_from"):
+            check_causal(predict, origins_of(view.test, horizon))
         outcome.metrics[str(horizon)] = score(predict, view, horizon)
         if horizon == min(horizons):
             origin, target = view.test.start, view.targets[:, -1]

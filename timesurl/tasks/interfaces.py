@@ -1,8 +1,13 @@
 """What a method must offer to take part in a task, and what an evaluation returns.
 
-Methods are scikit-learn estimators. Arrays hold NaN for missing values, and are standardised with
-training statistics unless the class sets `wants_raw_values = True`. In forecasting, an encoder is given
-the calendar as further channels, unless it sets `wants_calendar = False`.
+The same contract holds in a suite and on a user's file. Methods are scikit-learn estimators. Arrays hold NaN
+for missing values, and are standardised with training statistics. A class that sets `wants_raw_values = True`
+gets classification data unscaled, and a forecaster, imputer or detector that sets `wants_own_units = True`
+gets its series unscaled and without the calendar. In forecasting, an encoder is given the calendar as further
+channels, unless it sets `wants_calendar = False`.
+
+An optional argument, such as `clock`, is passed only to a call that names it. A method or read-out with
+`get_state` and `set_state` is kept in a saved model as plain arrays; see `state.py`.
 
 A read-out turns an encoder's vectors into a task's answers. The paper's probes are the default ones. An
 encoder brings its own with a method `<protocol>_readout()`, such as `forecasting_readout()`, which returns
@@ -37,6 +42,12 @@ class StepEncoder(Encoder, Protocol):
 
 @runtime_checkable
 class ClassificationMethod(Protocol):
+    """On a user's file, the classes are numbers from 0, and `predict_proba(X)` gives their probabilities.
+
+    Without that, `class_scores(X)` is calibrated into them. Both are (series, classes). With
+    `takes_any_length = True`, later series are not cut or padded to the training series' length.
+    """
+
     def fit(self, X: np.ndarray, y: np.ndarray) -> Any: ...
 
     def predict(self, X: np.ndarray) -> np.ndarray: ...
@@ -44,7 +55,17 @@ class ClassificationMethod(Protocol):
 
 @runtime_checkable
 class ForecastingMethod(Protocol):
-    """Fitted once per horizon. It may set `lookback_`, the steps of `past` that it wants (else 201)."""
+    """Fitted once per horizon. It may set `lookback_`, the steps of `past` that it wants (else 201).
+
+    `fit` may also name `clock`, and `covariates`, (time, covariates), which cover both spans. A class that
+    does more with `valid` than choose settings or stop early sets `trains_on_both_spans = True`.
+
+    In place of `forecast`, a class may have `forecast_from(values, origins, horizon)`, which returns
+    (origins, horizon, n_targets). `values` ends at the last of the rising rows `origins`, and each forecast
+    may read only the rows up to its own origin. It may also name `clock`, `covariates` and
+    `future_covariates`, (origins, horizon, covariates), which are NaN where they are unknown. With
+    `any_horizon = True`, a longer horizon than the fitted one is asked for in one call.
+    """
 
     def fit(self, train: np.ndarray, valid: np.ndarray, *, horizon: int, n_targets: int) -> Any:
         """Both spans are (time, channels), and `valid` follows `train` directly.
@@ -73,7 +94,10 @@ class DetectionMethod(Protocol):
     """Fitted once per series.
 
     It alarms above its `threshold_`; without one, above the mean plus four deviations of its scores on
-    the training span.
+    the training span. `fit` and `score` may also name `clock`.
+
+    It is shown the observed points, differenced until they are stationary. With `wants_own_units = True` it
+    gets the readings themselves on their regular grid, with NaN where one is missing.
     """
 
     def fit(self, x: np.ndarray, y: np.ndarray) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from timesurl.errors import InputError
+from timesurl.methods import registry
 from timesurl.methods.classification.calibration import best_sharpness
 from timesurl.methods.classification.features import TASK, EncoderVectors
 from timesurl.methods.classification.validation import Validation, held_out
@@ -84,7 +85,8 @@ class EncoderClassifier:
         from timesurl.tasks.classification import new_readout
 
         encoder = self.vectors.encoder
-        seed_globals(self.seed)
+        if registry.is_import_path(self.vectors.kept.spec.name):
+            seed_globals(self.seed)
         readout = new_readout(encoder)
         if self.call is None:
             readout.set_state(self.state)

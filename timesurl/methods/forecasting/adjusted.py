@@ -40,6 +40,7 @@ class AdjustedForecaster(Estimator, ABC):
     """
 
     wants_own_units = True
+    trains_on_both_spans = True
     any_horizon = True
     least_log_gain = LEAST_LOG_GAIN
 

@@ -40,6 +40,7 @@ class AutoForecaster(Estimator):
     """
 
     wants_own_units = True
+    trains_on_both_spans = True
     any_horizon = True
 
     def __init__(
