@@ -22,33 +22,33 @@ class Labels:
     zoneless: bool  # whether the user's times name no zone
 
     @classmethod
-    def of(cls, frame: Any, placed: GriddedTable) -> "Labels":
-        """`placed` is what the reader made of `frame`. The commands read a file, and give it as both."""
-        time_name = placed.shown(placed.times[:1]).name
+    def of(cls, frame: Any, table: GriddedTable) -> "Labels":
+        """`table` is what the reader made of `frame`. The commands read a file, and give it as both."""
+        time_name = table.shown(table.times[:1]).name
         if isinstance(frame, GriddedTable):
-            id_names = ["/".join(placed.roles.id)] if placed.roles.id else []
-            ids = {key: [key] for key in placed.series}
-            return cls({}, id_names, ids, time_name, None, placed.zoneless)
+            id_names = ["/".join(table.roles.id)] if table.roles.id else []
+            ids = {key: [key] for key in table.series}
+            return cls({}, id_names, ids, time_name, None, table.zoneless)
 
         frame = pd.DataFrame(frame)
         columns = {str(name).strip(): name for name in frame.columns}
-        first_rows = frame.iloc[[placed.rows[steps.start] for steps in placed.series.values()]]
+        first_rows = frame.iloc[[table.rows[steps.start] for steps in table.series.values()]]
 
-        if all(name in columns for name in placed.roles.id):
-            id_names = [columns[name] for name in placed.roles.id]
+        if all(name in columns for name in table.roles.id):
+            id_names = [columns[name] for name in table.roles.id]
             id_values = first_rows[id_names]
         else:  # the ids are the index's levels before the time
             id_names = list(first_rows.index.names[:-1])
             id_values = first_rows.index.to_frame().iloc[:, :-1]
-        ids = dict(zip(placed.series, id_values.astype(object).to_numpy().tolist(), strict=True))
+        ids = dict(zip(table.series, id_values.astype(object).to_numpy().tolist(), strict=True))
 
         period = None
-        if placed.roles.time[0] not in columns:  # the time is the index's last level
+        if table.roles.time[0] not in columns:  # the time is the index's last level
             time_name = first_rows.index.names[-1]
             times = first_rows.index.get_level_values(-1)
             if isinstance(times, pd.PeriodIndex):
                 period = times.freqstr
-        return cls(columns, id_names, ids, time_name, period, placed.zoneless)
+        return cls(columns, id_names, ids, time_name, period, table.zoneless)
 
     def frame(self, blocks: dict[str, tuple[pd.Index, np.ndarray]], columns: Sequence[str]) -> pd.DataFrame:
         """A frame with the user's labels, from each id's times and values, which are (times, columns)."""

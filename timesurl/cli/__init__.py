@@ -5,7 +5,8 @@ import gc
 
 import typer
 
-from timesurl.cli import forget, outputs, own_files, runs
+from timesurl.cli import forget, outputs, runs
+from timesurl.cli.on_files import commands
 from timesurl.errors import explained
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in ("fit", "embed", "classify", "forecast", "impute", "detect"):
-    app.command()(getattr(own_files, name))
+    app.command()(getattr(commands, name))
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_ON)(runs.run)
 app.command(context_settings=_PASS_ON)(runs.check)

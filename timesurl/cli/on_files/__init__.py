@@ -1,1 +1,1 @@
-"""The work of the commands on a user's file: a module per command, and what they share."""
+"""The commands on a user's file: `commands` has their arguments, and each has a module for its work."""

@@ -65,7 +65,7 @@ def _learn_and_answer(
             _answer(common, model, files.data, known[held])
         if files.save:
             _fit(model, files.data, known)
-    vars(model)["reading_"] = asdict(common.reading)
+    model.set_state({"reading_": asdict(common.reading)})
     return model
 
 

@@ -21,31 +21,55 @@ from timesurl.errors import InputError
 def detect(common: Common, files: Files, healthy: str | None, sensitivity: float | None, delay: int) -> None:
     if files.model:
         model = loaded_model(Detector, common, files.model, healthy=healthy)
-        model.sensitivity = model.sensitivity if sensitivity is None else sensitivity
+        if sensitivity is not None:
+            model.sensitivity = sensitivity
     else:
-        model = new_model(Detector, common, healthy=healthy and _period(healthy), sensitivity=sensitivity)
-    model, placed = fitted_over_time(model, common, files)
-    table, roles = placed.table, placed.roles
-    # A column that is merely called `label` or `class` may hold anything.
-    labelled = roles.label is not None and (common.label is not None or is_binary(table, roles.label))
-    flags = placed.flags(str(roles.label)) if labelled else None
+        period = _period(healthy) if healthy else None
+        model = new_model(Detector, common, healthy=period, sensitivity=sensitivity)
+    model, table = fitted_over_time(model, common, files)
+    labels = _labels(common, table)
     with working_on(files.data):
-        verdicts = model.predict(placed)
-    if flags is not None:
-        _compare(placed, verdicts["alarm"].to_numpy()[placed.rows] > 0, flags, delay)
+        verdicts = model.predict(table)
+    if labels is not None:
+        _compare(table, verdicts["alarm"].to_numpy()[table.rows] > 0, labels, delay)
     if common.output:
-        ids = table.joined(roles.id).to_numpy() if roles.id else np.zeros(len(verdicts))
-        own = pd.DataFrame(table.numbers(roles.values), [ids, placed.shown(placed.written)], roles.values)
-        write_table(common.output, like_the_file(common, placed, own, np.arange(len(own))), verdicts)
-    if common.output and common.plot:
-        key, given = first_series(placed, model)
-        part = placed.series[key]
-        scores = verdicts.iloc[placed.rows[part], : given.shape[1]].set_axis(given.columns, axis=1)
-        until = placed.shown(pd.Index([max(model.learnt_until_[key].values())]))[0]
-        marked = np.isin(np.arange(len(given)), [] if flags is None else placed.ticks[part][flags[part]])
-        scores = scores.set_axis(placed.ticks[part]).reindex(range(len(given))).set_axis(given.index)
-        plots.alarms(common.plot_file, given, scores, model.threshold, marked, until)
-    finish(model, placed, files)
+        write_table(common.output, _own_rows(common, table), verdicts)
+        if common.plot:
+            _plot(common, model, table, verdicts, labels)
+    finish(model, table, files)
+
+
+def _labels(common: Common, table: GriddedTable) -> np.ndarray | None:
+    """For each step, whether it is labelled as a fault."""
+    column = table.roles.label
+    # A column that is merely called `label` or `class` may hold anything.
+    if column is None or (common.label is None and not is_binary(table.table, column)):
+        return None
+    return table.flags(column)
+
+
+def _own_rows(common: Common, table: GriddedTable) -> pd.DataFrame:
+    """The file's rows, in their order and with their own times."""
+    raw, roles = table.table, table.roles
+    times = table.shown(table.written)
+    ids = raw.joined(roles.id).to_numpy() if roles.id else np.zeros(len(times))
+    rows = pd.DataFrame(raw.numbers(roles.values), index=[ids, times], columns=roles.values)
+    return like_the_file(common, table, rows, np.arange(len(rows)))
+
+
+def _plot(
+    common: Common, model: Detector, table: GriddedTable, verdicts: pd.DataFrame, labels: np.ndarray | None
+) -> None:
+    key, readings = first_series(table, model)
+    steps = table.series[key]
+    columns = [f"{name} score" for name in readings] if readings.shape[1] > 1 else ["score"]
+    scores = pd.DataFrame(np.nan, index=readings.index, columns=readings.columns)
+    scores.iloc[table.ticks[steps]] = verdicts[columns].to_numpy()[table.rows[steps]]
+    labelled = np.zeros(len(readings), dtype=bool)
+    if labels is not None:
+        labelled[table.ticks[steps]] = labels[steps]
+    learnt_until = table.shown(pd.Index([max(model.learnt_until_[key].values())]))[0]
+    plots.alarms(common.plot_file, readings, scores, model.threshold, labelled, learnt_until)
 
 
 def _period(text: str) -> tuple[str | None, str | None]:
@@ -55,14 +79,10 @@ def _period(text: str) -> tuple[str | None, str | None]:
     return first or None, last or None
 
 
-def _compare(placed: GriddedTable, alarms: np.ndarray, flags: np.ndarray, delay: int) -> None:
-    counts = sum(
-        (
-            count_windows(alarms[part], flags[part], placed.ticks[part], delay)
-            for part in placed.series.values()
-        ),
-        Counter[str](),
-    )
+def _compare(table: GriddedTable, alarms: np.ndarray, labels: np.ndarray, delay: int) -> None:
+    counts = Counter[str]()
+    for steps in table.series.values():
+        counts.update(count_windows(alarms[steps], labels[steps], table.ticks[steps], delay))
     typer.echo(
         f"Found {counts['found']:,} of {counts['windows']:,} labelled windows, {counts['early']:,} of them "
         f"within {delay} steps of their start. {counts['false']:,} alarms are outside every window."

@@ -30,9 +30,10 @@ def new_model(kind: type[Kind], common: Common, **params: Any) -> Kind:
 
 def loaded_model(kind: type[Kind], common: Common, path: Path, **fitting: Any) -> Kind:
     """`fitting` holds the options that only a fit can follow."""
-    for option in (name for name, value in (fitting | {"steps": common.steps}).items() if value is not None):
+    given = [name for name, value in (fitting | {"steps": common.steps}).items() if value is not None]
+    if given:
         raise InputError(
-            f"{path}: the model is fitted already, so --{option} cannot change it. Leave one of them out."
+            f"{path}: the model is fitted already, so --{given[0]} cannot change it. Leave one of them out."
         )
     model = kind.load(path, method=common.method, device=common.device)
     typer.echo(f"Loaded {path}.")
@@ -54,20 +55,25 @@ def save(model: Model, path: Path | None) -> None:
 def fitted_over_time(model: OverTimeKind, common: Common, files: Files) -> tuple[OverTimeKind, GriddedTable]:
     """The model is fitted, unless it was loaded; that one remembers the file's rows if it is to be saved."""
     if files.model is None:
-        placed = read_series(files.data, common.reading)
+        table = read_series(files.data, common.reading)
         with working_on(files.data):
-            model.fit(placed)
+            model.fit(table)
         # A later file may be too short to show its id, or the order of day and month.
-        vars(model)["reading_"] = asdict(replace(common.reading, label=None, columns=None)) | {
-            "id": ",".join(placed.roles.id) or None,
-            "date_format": common.date_format or placed.table.proven_format,
+        reading = asdict(replace(common.reading, label=None, columns=None)) | {
+            "id": ",".join(table.roles.id) or None,
+            "date_format": common.date_format or table.table.proven_format,
         }
-        return model, placed
+        model.set_state({"reading_": reading})
+        return model, table
     options = reading_for(model, common)
-    if options.id is None and any(model.labels_.id) and "reading_" not in vars(model):
+    # A model that was fitted in Python has no options, but knows its id's columns.
+    if options.id is None and any(model.labels_.id) and not hasattr(model, "reading_"):
         options.id = ",".join(map(str, model.labels_.id)).replace("/", ",")
     return model, model.aligned(read_series(files.data, options, partial=True))
 
 
-def finish(model: OverTime, placed: GriddedTable, files: Files) -> None:
-    save(model.update(placed) if files.model and files.save else model, files.save)
+def finish(model: OverTime, table: GriddedTable, files: Files) -> None:
+    """Save the model if that was asked for. A loaded one first remembers the file's rows."""
+    if files.model and files.save:
+        model.update(table)
+    save(model, files.save)
