@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint revisions
+.PHONY: setup chronos demo test lint revisions api
 
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+chronos: .venv/.chronos
+
+.venv/.chronos: .venv/.installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[chronos]'
 	touch $@
 
 demo: setup
@@ -25,3 +31,6 @@ lint: setup
 
 revisions: setup
 	$(BIN)/python -m timesurl.bench.renew $(ARGS)
+
+api: setup
+	$(BIN)/python -m docs.api_page
