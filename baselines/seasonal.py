@@ -7,7 +7,7 @@ import numpy as np
 
 from timesurl.errors import InputError
 from timesurl.methods.forecasting.traits import MOST_ROWS, repeated_period
-from timesurl.methods.series.seasons import find_periods
+from timesurl.methods.series.periods import find_periods
 from timesurl.model.arrays import carry_forward
 from timesurl.tasks.clock import Clock
 from timesurl.tasks.estimator import Estimator

@@ -9,8 +9,9 @@ from timesurl.data.files.reading import read_frame
 from timesurl.methods.forecasting.adjusted import AdjustedChannel
 from timesurl.methods.forecasting.smoothing import Smoothing, _ets
 from timesurl.methods.series.autoregression import Autoregression
+from timesurl.methods.series.periods import find_periods
 from timesurl.methods.series.regression import FOLDS, PENALTIES, fit_ridge
-from timesurl.methods.series.seasons import find_periods, fit_seasons
+from timesurl.methods.series.seasons import fit_seasons
 
 T = np.arange(900)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from timesurl.bench.driver import lock_results
 from timesurl.bench.fingerprints import known_fingerprints
 from timesurl.bench.plan import Plan, digest
+from timesurl.bench.run_lock import lock_results
 from timesurl.bench.store import Store
 from timesurl.errors import InputError, unknown
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from timesurl.bench.bundles import bundle
-from timesurl.bench.check import Cluster
+from timesurl.bench.cluster import Cluster
 from timesurl.bench.costs import capped_steps, estimate, shape_of
 from timesurl.bench.fingerprints import current_fingerprints
 from timesurl.bench.near_misses import near_misses

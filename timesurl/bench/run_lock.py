@@ -1,7 +1,6 @@
 """One run at a time on a store."""
 
 import atexit
-import errno
 import sys
 from functools import cache
 from pathlib import Path
@@ -10,9 +9,7 @@ from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
-
-NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # as on some Lustre and NFS mounts
-LEASE_SECONDS = 90.0  # a network file system may show a renewal a minute late
+from timesurl.locks import LEASE_SECONDS, NO_LOCKS
 
 
 @cache

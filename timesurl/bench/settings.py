@@ -12,7 +12,6 @@ from timesurl.errors import InputError, unknown
 from timesurl.shipped import SUITES
 
 _BUILT_IN = "built-in "
-STATE_TAG = "timesurl.state"  # on an MLflow experiment: what was last tracked into it
 
 
 def built_in_suites() -> list[str]:

@@ -12,7 +12,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from timesurl.bench.settings import tracking_file, tracking_uri
 from timesurl.errors import TimesURLError
 from timesurl.files import atomic
-from timesurl.tracking.locks import locked, prepare_sqlite
+from timesurl.locks import locked
+from timesurl.tracking.locks import prepare_sqlite
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
 

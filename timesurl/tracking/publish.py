@@ -6,12 +6,12 @@ from timesurl.bench.plan import Plan
 from timesurl.bench.progress import CellState, cell_states
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
+from timesurl.locks import locked
 from timesurl.results import SuiteResults
 from timesurl.tracking.aggregate import aggregate
 from timesurl.tracking.connection import connection
 from timesurl.tracking.contents import fitted_records, pretraining_entries, result_entries
 from timesurl.tracking.experiment import Experiment
-from timesurl.tracking.locks import locked
 from timesurl.tracking.writer import bring_up_to_date
 
 

@@ -4,11 +4,11 @@ from timesurl.bench.plan import Plan
 from timesurl.bench.progress import cell_states
 from timesurl.bench.tracked import mark_tracked, tracked_state
 from timesurl.files import atomic
+from timesurl.locks import locked
 from timesurl.report.build import build
 from timesurl.results import SuiteResults
 from timesurl.tracking.connection import connection
 from timesurl.tracking.experiment import Experiment
-from timesurl.tracking.locks import locked
 from timesurl.tracking.overview import log_overview
 from timesurl.tracking.publish import suite_lock, write_results
 from timesurl.tracking.saved_views import save_views

@@ -21,14 +21,12 @@ def ensure(name: str, data_dir: Path) -> list[Path]:
 
 def _download(entry: Entry, data_dir: Path) -> list[Path]:
     # Imported here, since most calls find their files and should not wait for pandas and pooch.
-    from filelock import FileLock
-
     from timesurl.data.builtin.fetching import DownloadError
     from timesurl.data.builtin.sources import install, source_of
+    from timesurl.locks import locked
 
     try:
-        (data_dir / ".locks").mkdir(parents=True, exist_ok=True)
-        with FileLock(data_dir / ".locks" / source_of(entry)):
+        with locked(data_dir / ".locks" / source_of(entry)):
             if not locate(entry, data_dir):  # the lock's last holder may have fetched it
                 install(entry, data_dir)
     except OSError as error:

@@ -6,7 +6,7 @@ import numpy as np
 
 from timesurl.methods.detection.normal import Normal, Readings
 from timesurl.methods.series.arrays import drop_outliers, runs
-from timesurl.methods.series.seasons import FOUND_RISK, find_periods
+from timesurl.methods.series.periods import FOUND_RISK, find_periods
 
 FEWEST_SOUND = 16  # readings from which what is normal is learnt again
 LASTING = 12  # readings in a row with an alarm, which make a fault more than a spike

@@ -11,7 +11,7 @@ from timesurl.errors import Unsupported
 from timesurl.methods.forecasting.traits import LEAST_LOG_GAIN, MOST_ROWS, gain_from_logs, recent_rows
 from timesurl.methods.series.adjustment import Adjustment
 from timesurl.methods.series.arrays import bridged
-from timesurl.methods.series.seasons import find_periods
+from timesurl.methods.series.periods import find_periods
 from timesurl.model.arrays import carry_forward
 from timesurl.tasks.clock import Clock
 from timesurl.tasks.estimator import Estimator

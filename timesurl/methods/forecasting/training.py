@@ -15,7 +15,8 @@ from timesurl.methods.forecasting.traits import (
     recent_rows,
     repeated_period,
 )
-from timesurl.methods.series.seasons import Seasons, find_periods, fit_seasons
+from timesurl.methods.series.periods import find_periods
+from timesurl.methods.series.seasons import Seasons, fit_seasons
 from timesurl.tasks.clock import Clock
 
 LONGEST_HISTORY = 70_000  # rows. Their training span holds a year of readings that are ten minutes apart

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from timesurl.methods.series.arrays import spread
-from timesurl.methods.series.profiles import Seasons, fit_seasons
+from timesurl.methods.series.seasons import Seasons, fit_seasons
 from timesurl.tasks.clock import Clock
 from timesurl.tasks.state import stored
 

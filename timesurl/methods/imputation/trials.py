@@ -20,8 +20,8 @@ from timesurl.methods.imputation.filler import (
 from timesurl.methods.imputation.gaps import LENGTHS, Gaps, gap_kinds, kind_shares, random_gaps
 from timesurl.methods.imputation.progress import progress
 from timesurl.methods.series.arrays import bridged
-from timesurl.methods.series.profiles import fit_seasons
 from timesurl.methods.series.regression import fit_ridge
+from timesurl.methods.series.seasons import fit_seasons
 from timesurl.methods.series.vectors import StepVectors
 from timesurl.tasks.clock import Clock
 from timesurl.tasks.state import stored

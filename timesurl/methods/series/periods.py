@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaincc
 
 from timesurl.methods.series.arrays import bridged
-from timesurl.methods.series.profiles import detrended, fit_seasons, harmonics
+from timesurl.methods.series.seasons import detrended, fit_seasons, harmonics
 
 # The chance of seeing a season in noise. A period that was picked from the data must be far clearer.
 CALENDAR_RISK, FOUND_RISK = 0.05, 1e-5

@@ -26,7 +26,7 @@ from timesurl.methods.imputation.scaled import ScaledImputer
 from timesurl.methods.imputation.scaling import ChannelScaling
 from timesurl.methods.imputation.trials import FillingScores
 from timesurl.methods.registry import AUTO
-from timesurl.methods.series.profiles import Seasons
+from timesurl.methods.series.seasons import Seasons
 from timesurl.methods.series.vectors import StepVectors
 from timesurl.methods.spec import MethodSpec
 
