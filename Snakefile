@@ -1,8 +1,8 @@
-from timesurl.bench import slurm_plugin
-from timesurl.bench.driver import prepare
-from timesurl.bench.invocation import Invocation
-from timesurl.bench.plan import Plan
-from timesurl.bench.settings import Settings
+from timesurl.bench.slurm import plugin
+from timesurl.bench.run.driver import prepare
+from timesurl.bench.run.invocation import Invocation
+from timesurl.bench.cells import Plan
+from timesurl.bench.suite.settings import Settings
 from timesurl.errors import explained
 
 with explained():
@@ -10,7 +10,7 @@ with explained():
         invocation = Invocation.current(workflow.rundir)
         settings = invocation.settings(config)
         plan, WORK = prepare(settings, invocation)
-        slurm_plugin.install()
+        plugin.install()
     else:  # every cluster job reads this file again, and must find the plan that it was submitted under
         settings = Settings.from_config(config)
         plan, WORK = Plan.read(settings.plan_file), settings.plan_file.parent

@@ -14,16 +14,16 @@ import numpy as np
 from scipy.optimize import nnls
 
 from benchmarks.common import header, in_fresh_process, row
-from timesurl.bench.costs import Estimate, estimate, evaluate, names_of, shape_of
-from timesurl.bench.fingerprints import read_data
-from timesurl.bench.plan import Cell, Plan
-from timesurl.bench.planner import make_plan
-from timesurl.bench.progress import cell_states
-from timesurl.bench.requests import SPARE_MEMORY_MB, first_memory_mb
-from timesurl.bench.schema import Cost
-from timesurl.bench.settings import Settings, suite_file
+from timesurl.bench.cells import Cell, Plan
+from timesurl.bench.keys.fingerprints import read_data
+from timesurl.bench.plan.costs import Estimate, estimate, evaluate, names_of, shape_of
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.slurm.requests import SPARE_MEMORY_MB, first_memory_mb
 from timesurl.bench.store import Store
-from timesurl.bench.suite import Methods, read_suite
+from timesurl.bench.suite.reading import Methods, read_suite
+from timesurl.bench.suite.schema import Cost
+from timesurl.bench.suite.settings import Settings, suite_file
 
 SHORTEST_SECONDS = 10  # a shorter cell is mostly start-up
 

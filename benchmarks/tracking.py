@@ -19,11 +19,11 @@ from pathlib import Path
 
 import yaml
 
-from timesurl.bench.plan import Plan
-from timesurl.bench.planner import make_plan
-from timesurl.bench.progress import cell_states
-from timesurl.bench.settings import Settings
+from timesurl.bench.cells import Plan
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.plan.states import cell_states
 from timesurl.bench.store import Store
+from timesurl.bench.suite.settings import Settings
 from timesurl.results import CellResult, SuiteResults
 from timesurl.shipped import REFERENCE_RESULTS
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import cpu_seconds, peak_gb
-from timesurl.bench.plan import Cell
+from timesurl.bench.cells import Cell
 from timesurl.methods.creating import method_class
 from timesurl.model import trainer
 from timesurl.tasks import views

@@ -18,5 +18,4 @@ REFERENCE_RESULTS = (
 @cache
 def method_definitions() -> dict[str, dict[str, Any]]:
     """Each built-in method's entry in `workflow/methods.yaml`, as it is written."""
-    files = sorted((WORKFLOW_ROOT / "workflow").glob("methods*.yaml"), key=lambda file: file.stem)
-    return {name: entry for file in files for name, entry in yaml.safe_load(file.read_bytes()).items()}
+    return yaml.safe_load((WORKFLOW_ROOT / "workflow" / "methods.yaml").read_bytes())

@@ -81,7 +81,29 @@ auto:
     imputation: timesurl.methods.imputation.auto.AutoImputer
     anomaly: timesurl.methods.detection.auto.AutoDetector
   gpu: true
-  cost: {fixed: 60, memory_mb: 2000, direct: true}
+  cost:
+    let:
+      window: min(length, 3000)
+      rows: 8 * window
+      sample: min(series * ceil(length / window), 1000) * window
+      values: series * length * channels
+      landmarks: min(series, 1500)
+      labelled: task not in ('imputation', 'forecasting', 'anomaly')
+    steps: >-
+      (200 if values <= 100000 else 600) if labelled
+      else min(length // 3, 9000, 2500 * channels) if task == 'imputation' and length >= 3000 and channels <= 32
+      else 0
+    step: 0.013 + 1.9e-05 * rows + 2.1e-08 * rows * window + 2e-08 * rows * channels if labelled else 0.016
+    fixed: >-
+      1.5 + 1.5e-05 * sample + 2e-06 * series * length + 1e-09 * landmarks ** 3 + 9e-07 * series * landmarks if labelled
+      else 5 + 2.5e-03 * points * targets if task == 'forecasting'
+      else 3 + 0.3 * channels if task == 'imputation'
+      else 3 + series * (0.5 + 1e-04 * min(length, 20000)) + 2e-05 * series * length
+    score: 1.6e-05 * points + 2e-06 * points * channels * (task == 'imputation')
+    memory_mb: >-
+      1000 + 0.07 * rows + 1e-05 * values + 0.35 * (series + test_series) if labelled
+      else 900 + 0.015 * points * targets if task == 'forecasting' else 1200
+    direct: true
 
 ts2vec:
   label: TS2Vec
@@ -433,3 +455,117 @@ interpolation:
   deterministic: true
   cost: *trivial
 random: {label: Random, role: control, class: baselines.controls.Random, gpu: false, cost: *trivial}
+
+# Methods of `auto` in classification.
+minirocket-kernel-ridge:
+  label: MiniRocket with a kernel ridge
+  role: control
+  task_classes: &kernel_ridge {classification: timesurl.methods.classification.auto.AutoClassifier}
+  params: {features: [minirocket]}
+  gpu: false
+  cost:
+    let: {landmarks: "min(series, 1500)"}
+    fixed: 1 + 2e-06 * series * length + 5e-10 * landmarks ** 3 + 6e-07 * series * landmarks
+    score: 2e-06 * test_series * length + 0.0002 * test_series
+    memory_mb: 900 + 0.3 * series + 0.3 * test_series
+    direct: true
+timesurl-plus-kernel-ridge:
+  label: TimesURL+ with a kernel ridge
+  role: control
+  task_classes: *kernel_ridge
+  params: {features: [timesurl-plus]}
+  gpu: true
+  cost:
+    let:
+      window: min(length, 3000)
+      rows: 8 * window
+      sample: min(series * ceil(length / window), 1000) * window
+      values: series * length * channels
+      landmarks: min(series, 1500)
+    steps: 200 if values <= 100000 else 600
+    step: 0.013 + 1.9e-05 * rows + 2.1e-08 * rows * window + 2e-08 * rows * channels
+    fixed: 0.5 + 1.5e-05 * sample + 4e-08 * values + 5e-10 * landmarks ** 3 + 3e-07 * series * landmarks
+    score: 1.4e-05 * points + 2e-08 * points * channels
+    memory_mb: 1000 + 0.07 * rows + 1e-05 * values + 0.05 * (series + test_series)
+    direct: true
+
+# Methods of `auto` in forecasting.
+ets:
+  label: ETS
+  role: control
+  class: timesurl.methods.forecasting.smoothing.ExponentialSmoothing
+  gpu: false
+  deterministic: true
+  cost: &classical {fixed: 2 + 4e-05 * points * targets, memory_mb: 700, direct: true}
+theta:
+  label: Theta
+  role: control
+  class: timesurl.methods.forecasting.smoothing.Theta
+  gpu: false
+  deterministic: true
+  cost: *classical
+autoregression:
+  label: Autoregression
+  role: control
+  class: timesurl.methods.forecasting.autoregressive.AutoregressiveForecaster
+  gpu: false
+  deterministic: true
+  cost: *classical
+autoregression-plus:
+  label: Autoregression with TimesURL+
+  role: addition
+  class: timesurl.methods.forecasting.autoregressive.CorrectedForecaster
+  gpu: true
+  cost: {fixed: 8 + 4e-04 * points * targets, memory_mb: 1200, direct: true}
+
+# Methods of `auto` in imputation.
+seasonal:
+  label: Seasonal interpolation
+  role: control
+  class: timesurl.methods.imputation.classical.SeasonalImputer
+  gpu: false
+  cost: &gap-rules {fixed: 0.5 + 0.1 * channels, score: 1e-06 * points * channels, memory_mb: 600, direct: true}
+gap-regression:
+  label: Gap regression
+  role: addition
+  class: timesurl.methods.imputation.classical.GapRegression
+  gpu: false
+  cost: *gap-rules
+gap-regression-plus:
+  label: Gap regression+
+  role: addition
+  class: timesurl.methods.imputation.classical.GapRegressionPlus
+  gpu: true
+  cost:
+    steps: min(max(channels * min(length, 6000) // 100, 30), 1000)
+    step: 0.02
+    fixed: 3 + 0.3 * channels
+    score: 1.5e-05 * points * channels
+    memory_mb: 1200
+    direct: true
+
+# Methods of `auto` in anomaly detection.
+chart:
+  label: Control chart
+  role: addition
+  class: timesurl.methods.detection.chart.Chart
+  gpu: false
+  deterministic: true
+  cost: &chart {fixed: 0.5 + 2e-05 * series * length, score: 2e-06 * points, memory_mb: 700, direct: true}
+chart-ridge:
+  label: Control chart with a ridge
+  role: addition
+  class: timesurl.methods.detection.chart.RidgeChart
+  gpu: false
+  deterministic: true
+  cost: *chart
+chart-plus:
+  label: Control chart with TimesURL+
+  role: addition
+  class: timesurl.methods.detection.chart.EncoderChart
+  gpu: true
+  cost:  # it pretrains once for each series
+    fixed: 3 + series * (0.5 + 1e-04 * min(length, 20000)) + 2e-05 * series * length
+    score: 2e-05 * points
+    memory_mb: 1200
+    direct: true

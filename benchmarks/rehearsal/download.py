@@ -18,7 +18,7 @@ import yaml
 from benchmarks.common import AS_IN_A_JOB, CHECKOUT, header, in_fresh_process, peak_gb, row
 from benchmarks.rehearsal import standins
 from benchmarks.rehearsal.server import serving
-from timesurl.bench.fingerprints import fingerprint
+from timesurl.bench.keys.fingerprints import fingerprint
 from timesurl.data.builtin.catalogue import CATALOGUE
 from timesurl.data.builtin.load import differences, load
 from timesurl.data.builtin.locations import locate

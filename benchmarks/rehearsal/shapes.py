@@ -10,7 +10,7 @@ import sys
 
 from benchmarks.common import header, in_fresh_process, row
 from benchmarks.costs import estimated, planned, trials_on
-from timesurl.bench.requests import SPARE_MEMORY_MB, first_memory_mb, first_minutes
+from timesurl.bench.slurm.requests import SPARE_MEMORY_MB, first_memory_mb, first_minutes
 
 SETS = (
     *("EigenWorms", "InsectWingbeat", "DuckDuckGeese", "FaceDetection", "HandOutlines", "ElectricDevices"),

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from timesurl.bench.settings import suite_file
-from timesurl.bench.suite import Methods, read_suite
+from timesurl.bench.suite.reading import Methods, read_suite
+from timesurl.bench.suite.settings import suite_file
 from timesurl.methods.creating import method_class
 from timesurl.tasks.calling import call_with
 from timesurl.tasks.causal import causal_vectors, past_windows

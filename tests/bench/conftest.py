@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from timesurl.bench import revisions, signatures, source
+from timesurl.bench.keys import revisions, signatures, source
 
 TOYS = '''
 import os

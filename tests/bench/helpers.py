@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-import timesurl.bench.runner
+import timesurl.bench.run.runner
 import timesurl.tasks.classification  # noqa: F401  (each forked worker would import them anew)
 from tests.bench.conftest import forget_code
-from timesurl.bench.download import download
-from timesurl.bench.planner import make_plan
-from timesurl.bench.progress import cell_states
-from timesurl.bench.settings import Settings
-from timesurl.bench.supervisor import run_job
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.download import download
+from timesurl.bench.run.supervisor import run_job
+from timesurl.bench.suite.settings import Settings
 from timesurl.errors import TimesURLError
 from timesurl.shipped import WORKFLOW_ROOT
 

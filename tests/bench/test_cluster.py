@@ -12,18 +12,19 @@ from typer.testing import CliRunner
 
 from tests.bench import fake_slurm
 from tests.bench.helpers import COUNTED, DATASETS, compute, fits, plan_of, planned, write_suite
-from timesurl.bench import gpus, requests, supervisor
-from timesurl.bench.bundles import method_seconds
-from timesurl.bench.cluster import Cluster
-from timesurl.bench.driver import examine
-from timesurl.bench.invocation import Invocation
+from timesurl.bench.cells import Plan
 from timesurl.bench.jobs import Limits
-from timesurl.bench.plan import Plan
-from timesurl.bench.planner import make_plan
-from timesurl.bench.progress import cell_states
-from timesurl.bench.settings import Settings, check_owner
-from timesurl.bench.slurm import Destination
-from timesurl.bench.slurm_site import read_site
+from timesurl.bench.plan.bundles import method_seconds
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run import gpus, supervisor
+from timesurl.bench.run.driver import examine
+from timesurl.bench.run.invocation import Invocation
+from timesurl.bench.slurm import requests
+from timesurl.bench.slurm.cluster import Cluster
+from timesurl.bench.slurm.commands import Destination
+from timesurl.bench.slurm.site import read_site
+from timesurl.bench.suite.settings import Settings, check_owner
 from timesurl.cli import app
 from timesurl.cli.snakemake import snakemake_arguments
 from timesurl.errors import InputError, TimesURLError

@@ -9,15 +9,15 @@ import pytest
 
 from tests.bench.conftest import forget_code
 from tests.bench.helpers import DATASETS, call, compute, plan_of, write_suite
-from timesurl.bench.progress import cell_states
-from timesurl.bench.revisions import revision
+from timesurl.bench.keys.revisions import revision
+from timesurl.bench.plan.states import cell_states
 from timesurl.methods.registry import search_working_folder
 from timesurl.shipped import WORKFLOW_ROOT, method_definitions
 
 KEYS = """
 import json
-from timesurl.bench.planner import make_plan
-from timesurl.bench.settings import Settings
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.suite.settings import Settings
 plan = make_plan(Settings(suite="suite.yaml"))
 same = {key: key for key in plan.datasets}
 keys = {f"{c.method} {c.task}": [get(c, same) for get in (plan.checkpoint_keys, plan.record_keys)]
@@ -65,7 +65,7 @@ def test_an_edited_loss_reruns_just_the_methods_that_use_it(checkout):
 
 
 def test_a_method_that_runs_others_by_name_follows_their_code_and_settings(checkout):
-    code = "from timesurl.bench.revisions import revision; print(revision(%r))"
+    code = "from timesurl.bench.keys.revisions import revision; print(revision(%r))"
     code %= method_definitions()["auto"]["task_classes"]["imputation"]
     found = [call(sys.executable, "-c", code)]
     for change in [

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.bench.helpers import SNAKEMAKE, call, plan_of
-from timesurl.bench.planner import make_plan
-from timesurl.bench.settings import Settings
-from timesurl.bench.suite import built_in_methods
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.suite.reading import built_in_methods
+from timesurl.bench.suite.settings import Settings
 from timesurl.errors import InputError
 from timesurl.shipped import WORKFLOW_ROOT
 
@@ -124,7 +124,8 @@ def test_a_dry_run_of_the_paper_needs_no_data(lab):
 
 
 def test_planning_imports_nothing_heavy(lab):
-    code = "import sys; from timesurl.bench import driver as d; d.prepare(d.Settings('demo'), d.Invocation())"
+    code = "import sys; from timesurl.bench.run import driver as d;"
+    code += "d.prepare(d.Settings('demo'), d.Invocation())"
     code += "; assert not {'torch', 'sklearn', 'mlflow', 'aeon'} & set(sys.modules)"
     assert "Suite demo" in call(sys.executable, "-c", code)
 

@@ -7,10 +7,10 @@ import yaml
 
 from tests.baselines import tiny_chronos
 from tests.bench.helpers import DATASETS, compute, fits, plan_of, planned, run, statuses
-from timesurl.bench.driver import examine
-from timesurl.bench.invocation import Invocation
-from timesurl.bench.progress import cell_states
-from timesurl.bench.settings import Settings
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.driver import examine
+from timesurl.bench.run.invocation import Invocation
+from timesurl.bench.suite.settings import Settings
 
 FETCHING = """
 from pathlib import Path

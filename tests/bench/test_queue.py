@@ -9,9 +9,9 @@ import pytest
 
 from tests.bench import fake_slurm
 from tests.bench.helpers import SNAKEMAKE, call, write_suite
-from timesurl.bench import slurm_queue
-from timesurl.bench.slurm import Request
-from timesurl.bench.slurm_queue import PATIENCE_POLLS, JobQueue, Submission
+from timesurl.bench.slurm import queue as slurm_queue
+from timesurl.bench.slurm.commands import Request
+from timesurl.bench.slurm.queue import PATIENCE_POLLS, JobQueue, Submission
 from timesurl.shipped import WORKFLOW_ROOT
 
 STATES, COUNT = "*--states=all*", "*--array*"  # the two questions that `squeue` is asked
@@ -240,7 +240,7 @@ def test_an_error_while_submitting_ends_the_run(slurm):
 
 def test_an_error_in_the_polling_thread_ends_the_run_and_its_jobs(slurm):
     write_suite({"x": {}}, classification={"datasets": ["a"], "methods": ["x"]})
-    faulty = "from timesurl.bench.slurm_queue import JobQueue; JobQueue._follow = lambda *_: 1 / 0\n"
+    faulty = "from timesurl.bench.slurm.queue import JobQueue; JobQueue._follow = lambda *_: 1 / 0\n"
     snakemake = [sys.executable, "-c", f"{faulty}from snakemake.cli import main; main()", SNAKEMAKE[-1]]
     assert "division by zero" in on_slurm("--config", "suite=suite.yaml", snakemake=snakemake, ok=False)
     assert slurm.calls("scancel")[0].startswith("--name=timesurl_")

@@ -8,17 +8,17 @@ from pathlib import Path
 import pytest
 
 from tests.bench.helpers import call
-from timesurl.bench import renew
-from timesurl.bench.evidence import Evidence, objections
-from timesurl.bench.revisions import closure, code_hash, module_revisions, revisions
+from timesurl.bench.keys.revisions import closure, code_hash, module_revisions, revisions
+from timesurl.bench.renew import renewal as renew
+from timesurl.bench.renew.evidence import Evidence, objections
 from timesurl.shipped import WORKFLOW_ROOT
 
 RENEW = [sys.executable, "-m", "timesurl.bench.renew"]
 SR, CLASSIFICATION = "baselines.sr.SpectralResidual", "timesurl.tasks.classification"
 KEYS = """
 import json
-from timesurl.bench.planner import make_plan
-from timesurl.bench.settings import Settings
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.suite.settings import Settings
 plan = make_plan(Settings(suite="suite.yaml"))
 print(json.dumps({c.method: plan.record_keys(c, {key: key for key in plan.datasets}) for c in plan.cells}))
 """

@@ -17,10 +17,11 @@ from types import SimpleNamespace
 import pytest
 
 from tests.bench.helpers import planned, write_suite
-from timesurl.bench import activity, run_lock
-from timesurl.bench.activity import Training
-from timesurl.bench.settings import Settings
-from timesurl.bench.supervisor import run_job
+from timesurl.bench.run import activity
+from timesurl.bench.run import lock as run_lock
+from timesurl.bench.run.activity import Training
+from timesurl.bench.run.supervisor import run_job
+from timesurl.bench.suite.settings import Settings
 from timesurl.cli import runs
 from timesurl.errors import TimesURLError
 from timesurl.model.progress import reporting_steps, training_steps

@@ -27,8 +27,8 @@ from tests.bench.helpers import (
     wait_for,
     write_suite,
 )
-from timesurl.bench.slurm import Request
-from timesurl.bench.slurm_site import read_site
+from timesurl.bench.slurm.commands import Request
+from timesurl.bench.slurm.site import read_site
 from timesurl.bench.store import Store
 from timesurl.shipped import WORKFLOW_ROOT
 

@@ -10,11 +10,11 @@ import pytest
 
 from tests.bench.conftest import forget_code
 from tests.bench.helpers import compute, fits, planned, statuses, write_suite
-from timesurl.bench.disk import remove_abandoned
-from timesurl.bench.forget import forget
-from timesurl.bench.progress import cell_states
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.disk import remove_abandoned
+from timesurl.bench.run.forget import forget
+from timesurl.bench.run.supervisor import run_job
 from timesurl.bench.store import Store
-from timesurl.bench.supervisor import run_job
 from timesurl.errors import InputError, TimesURLError
 from timesurl.results import SuiteResults
 from timesurl.tracking.publish import write_results

@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from tests.bench.helpers import DATASETS, compute, plan_of, write_suite
-from timesurl.bench.driver import examine
-from timesurl.bench.invocation import Invocation
-from timesurl.bench.planner import make_plan
-from timesurl.bench.progress import cell_states
-from timesurl.bench.settings import Settings
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.driver import examine
+from timesurl.bench.run.invocation import Invocation
+from timesurl.bench.suite.settings import Settings
 from timesurl.cli.snakemake import snakemake_arguments
 from timesurl.errors import InputError
 

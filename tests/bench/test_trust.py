@@ -12,15 +12,15 @@ import yaml
 
 from tests.bench.conftest import forget_code
 from tests.bench.helpers import DATASETS, compute, plan_of, statuses, write_suite
-from timesurl.bench.current import read_plan
-from timesurl.bench.driver import examine, lock_results, prepare
-from timesurl.bench.forget import forget
-from timesurl.bench.invocation import Invocation
-from timesurl.bench.plan import digest
-from timesurl.bench.planner import make_plan
-from timesurl.bench.progress import cell_states
-from timesurl.bench.settings import Settings
+from timesurl.bench.cells import digest
+from timesurl.bench.plan.current import read_plan
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.driver import examine, lock_results, prepare
+from timesurl.bench.run.forget import forget
+from timesurl.bench.run.invocation import Invocation
 from timesurl.bench.store import Store
+from timesurl.bench.suite.settings import Settings
 from timesurl.results import CellResult, SuiteResults
 
 SETTINGS = Settings("suite.yaml")
@@ -192,8 +192,8 @@ def test_a_reused_record_has_the_settings_of_a_local_one(lab):
     "path", ["timesurl.TimesURL", "timesurl.TimesURLPlus", "baselines.informer.Informer"]
 )
 def test_the_defaults_that_the_source_shows_are_those_of_the_class(path):
-    from timesurl.bench.provenance import ran_on
-    from timesurl.bench.signatures import default_texts
+    from timesurl.bench.keys.signatures import default_texts
+    from timesurl.bench.run.provenance import ran_on
     from timesurl.methods.creating import method_class
 
     assert default_texts(path) == ran_on(method_class(path)(), {})["all_params"]

@@ -13,11 +13,11 @@ from benchmarks.common import released_code
 from tests.bench.helpers import DATASETS, fits, planned
 from tests.tracking.helpers import NOTE, all_runs, client, report_again
 from timesurl import TimesURLPlus
-from timesurl.bench.driver import examine
-from timesurl.bench.invocation import Invocation
-from timesurl.bench.progress import cell_states
-from timesurl.bench.settings import Settings
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.driver import examine
+from timesurl.bench.run.invocation import Invocation
 from timesurl.bench.store import Store
+from timesurl.bench.suite.settings import Settings
 from timesurl.results import SuiteResults
 from timesurl.tracking.publish import write_results
 

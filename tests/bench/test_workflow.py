@@ -28,7 +28,7 @@ from tests.bench.helpers import (
     wait_for,
     write_suite,
 )
-from timesurl.bench.progress import cell_states
+from timesurl.bench.plan.states import cell_states
 from timesurl.shipped import WORKFLOW_ROOT
 
 KILLS = int(os.getenv("TIMESURL_TEST_KILLS", "3"))

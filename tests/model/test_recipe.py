@@ -7,7 +7,7 @@ import torch
 from baselines.ts2vec import TS2Vec
 from tests.model import literal
 from timesurl import TimesURL
-from timesurl.bench.suite import Methods
+from timesurl.bench.suite.reading import Methods
 from timesurl.model import augment, contrastive, losses, objective
 from timesurl.model.causal import causal_vectors
 from timesurl.model.encoder import Crop, DilatedEncoder

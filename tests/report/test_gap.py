@@ -6,10 +6,10 @@ import pytest
 
 from tests.report.synthetic import grid, reported, suite
 from timesurl.report.build import build, section
-from timesurl.report.latex import to_latex
 from timesurl.report.scores import by_task
 from timesurl.report.summary import headline, summaries
 from timesurl.report.table import to_markdown
+from timesurl.report.tables.latex import to_latex
 
 SCORES = {
     "timesurl": [0.5, 0.6],

@@ -2,8 +2,8 @@
 
 import pytest
 
-from timesurl.bench.planner import make_plan
-from timesurl.bench.settings import Settings
+from timesurl.bench.plan.planner import make_plan
+from timesurl.bench.suite.settings import Settings
 from timesurl.report.build import section
 from timesurl.report.scores import by_task
 from timesurl.report.summary import headline

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import friedmanchisquare, wilcoxon
 
 from timesurl.report import stats
-from timesurl.report.examples import smooth
+from timesurl.report.figures.examples import smooth
 
 
 @pytest.mark.parametrize("seed", range(5))

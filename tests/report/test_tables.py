@@ -22,9 +22,9 @@ from tests.report.synthetic import (
 )
 from timesurl import published
 from timesurl.report.build import section
-from timesurl.report.latex import to_latex
 from timesurl.report.scores import by_task
 from timesurl.report.table import to_csv, to_markdown
+from timesurl.report.tables.latex import to_latex
 from timesurl.results import CellResult
 from timesurl.tasks.metrics import Metric
 from timesurl.tasks.table import TASKS

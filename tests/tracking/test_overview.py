@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.tracking.helpers import NOTE, cells, client, report_again, run_suite, runs, snapshot, write_sweep
-from timesurl.bench.progress import cell_states
-from timesurl.bench.tracked import is_tracked, tracked_state
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.tracked import is_tracked, tracked_state
 from timesurl.report.summary import summaries
 from timesurl.results import CellResult, SuiteResults
 from timesurl.tracking.connection import connection

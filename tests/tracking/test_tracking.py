@@ -19,7 +19,7 @@ from tests.tracking.helpers import (
     snapshot,
     write_sweep,
 )
-from timesurl.bench.progress import cell_states
+from timesurl.bench.plan.states import cell_states
 from timesurl.bench.store import Store
 from timesurl.errors import InputError, TimesURLError
 from timesurl.tracking.publish import track_suite, write_results

@@ -1,1 +1,1 @@
-"""Running a suite: its schema, the job plan, the job runner, the store and MLflow."""
+"""Running a suite. Its cells, jobs and store are here, and each folder does one job with them."""

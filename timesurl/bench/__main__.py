@@ -3,14 +3,14 @@
 import sys
 from pathlib import Path
 
-from timesurl.bench.plan import Plan
+from timesurl.bench.cells import Plan
 from timesurl.errors import explained
 
 
 def main(stage: str, plan_file: str, name: str) -> None:
     plan = Plan.read(Path(plan_file))
     if stage == "download":
-        from timesurl.bench.download import download
+        from timesurl.bench.run.download import download
 
         download(plan, name)
     elif stage == "weights":
@@ -21,7 +21,7 @@ def main(stage: str, plan_file: str, name: str) -> None:
         cell = plan.needed_weights[name]
         create(cell.path, cell.params, cell.seed, "cpu").download()
     else:
-        from timesurl.bench.supervisor import run_job
+        from timesurl.bench.run.supervisor import run_job
 
         run_job(plan, name)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from timesurl.bench.plan import digest
+from timesurl.bench.cells import digest
 from timesurl.errors import InputError
 from timesurl.files import atomic
 

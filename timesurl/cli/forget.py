@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from timesurl.bench.current import read_plan
+from timesurl.bench.plan.current import read_plan
 from timesurl.cli.runs import Chosen, Results, Seeds, Suite
 from timesurl.errors import InputError
 
@@ -18,7 +18,7 @@ def forget(
     seed: Seeds = None,
 ) -> None:
     """Make the next run compute the chosen cells again. Their old records are set aside, not deleted."""
-    from timesurl.bench.forget import forget
+    from timesurl.bench.run.forget import forget
 
     if not (task or dataset or method or seed):
         raise InputError("choose the cells with --task, --dataset, --method or --seed")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from timesurl.bench.current import read_plan
-from timesurl.bench.settings import tracking_file, tracking_uri
+from timesurl.bench.plan.current import read_plan
+from timesurl.bench.suite.settings import tracking_file, tracking_uri
 from timesurl.cli.runs import Results, Suite
 from timesurl.errors import InputError
 

@@ -9,7 +9,7 @@ import pandas as pd
 import typer
 
 from timesurl.files import atomic
-from timesurl.report.drawing import ACCENT, BLUE, GREY, INK, Plot, panels, render
+from timesurl.report.figures.drawing import ACCENT, BLUE, GREY, INK, Plot, panels, render
 
 MOST_PANELS = 8
 

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from timesurl.bench.current import read_plan
-from timesurl.bench.settings import built_in_suites
+from timesurl.bench.plan.current import read_plan
+from timesurl.bench.suite.settings import built_in_suites
 from timesurl.cli.snakemake import snakemake_arguments
 from timesurl.errors import InputError, TimesURLError
 from timesurl.shipped import SUITES
@@ -67,8 +67,8 @@ def check(
     profile: Annotated[str, typer.Option(help="slurm, your own, or none for this machine.")] = "slurm",
 ) -> None:
     """Say what would stop a run on the cluster. It takes the arguments of `run`, and changes nothing."""
-    from timesurl.bench.driver import examine
-    from timesurl.bench.invocation import Invocation
+    from timesurl.bench.run.driver import examine
+    from timesurl.bench.run.invocation import Invocation
 
     config = {"suite": suite, "data": str(data), "results": str(results), "device": device}
     chosen = {"tables": table, "datasets": dataset, "methods": method, "seeds": seed}
@@ -86,7 +86,7 @@ def check(
 
 def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: all three]")] = None) -> None:
     """List the built-in methods, data sets and suites."""
-    from timesurl.bench.suite import Methods
+    from timesurl.bench.suite.reading import Methods
     from timesurl.data.builtin.catalogue import CATALOGUE
 
     methods = Methods({})
@@ -107,8 +107,8 @@ def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: al
 
 def status(suite: Suite = "paper", results: Results = Path("results")) -> None:
     """Show what is done, what is running and how far it is, what failed and why, and what is pending."""
-    from timesurl.bench.activity import running_cells
-    from timesurl.bench.progress import cell_states
+    from timesurl.bench.plan.states import cell_states
+    from timesurl.bench.run.activity import running_cells
     from timesurl.bench.store import Store
 
     plan = read_plan(suite, results)

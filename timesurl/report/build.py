@@ -4,25 +4,17 @@ import re
 from pathlib import Path
 
 from timesurl.files import atomic
-from timesurl.report import (
-    ablation,
-    classification,
-    drawing,
-    examples,
-    gap,
-    generic,
-    long_series,
-    notes,
-    page,
-    transfer,
-)
+from timesurl.report import page
 from timesurl.report.comparisons import WHOLE
-from timesurl.report.drawing import Section
-from timesurl.report.latex import to_latex
+from timesurl.report.figures import drawing, examples
+from timesurl.report.figures.drawing import Section
 from timesurl.report.methods import as_shown
 from timesurl.report.scores import GROUPS, Scores, by_task
+from timesurl.report.sections import ablation, classification, gap, generic, long_series, transfer
 from timesurl.report.summary import headline
 from timesurl.report.table import csv_text, to_csv, to_markdown
+from timesurl.report.tables import notes
+from timesurl.report.tables.latex import to_latex
 from timesurl.results import SuiteResults
 from timesurl.tasks.table import TASKS
 

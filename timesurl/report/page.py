@@ -10,11 +10,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from timesurl import published
-from timesurl.report import claims, companions, notes
-from timesurl.report.drawing import DPI, Plot, Section
+from timesurl.report import claims
+from timesurl.report.figures.drawing import DPI, Plot, Section
 from timesurl.report.methods import display
 from timesurl.report.scores import STATUS_WORDS, Scores, count, unique
 from timesurl.report.standings import standings
+from timesurl.report.tables import companions, notes
 from timesurl.results import CellResult, SuiteResults
 
 _PIXELS_PER_INCH = 100  # on the page, so that a figure's lettering is about the size of the text

@@ -82,11 +82,22 @@ class ForecastingMethod(Protocol):
 
 @runtime_checkable
 class ImputationMethod(Protocol):
+    """Fitted once per series, for all mask ratios. It may set `wants_own_units = True`.
+
+    `fit` gets a `clock`, and `impute` gets `clocks` with one for each window, if they have those parameters.
+
+    Three more things count only on a user's file. `lookback_` asks for more than 500 remembered rows.
+    `channel_scores_`, a `FillingScores` for each channel, takes the place of the model's own validation.
+    `fit_shared(series, clocks)` is called once with all of a table's series that have the same channels,
+    each (time, channels). It returns a plain value for each, such as one encoder, which `fit` gets as
+    `shared`.
+    """
+
     def fit(self, X: np.ndarray) -> Any:
         """Learn from the training span, (1, time, channels)."""
 
     def impute(self, X: np.ndarray) -> np.ndarray:
-        """Return the windows (windows, time, channels) with every NaN filled."""
+        """Return the windows (windows, time, channels) with every NaN filled, each from itself alone."""
 
 
 @runtime_checkable
@@ -151,7 +162,7 @@ class HoledWindows:
 
 
 class ImputationReadout(Protocol):
-    """From `imputation_readout()`. Fitted once per mask ratio."""
+    """From `imputation_readout()`. A suite fits it once per mask ratio, and `Imputer` once for all."""
 
     def fit(self, train: HoledWindows, valid: HoledWindows, *, seed: int) -> Any:
         """Learn from windows of the training span and of the validation span."""

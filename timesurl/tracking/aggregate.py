@@ -5,8 +5,8 @@ from importlib.metadata import version
 
 from mlflow.entities import Run
 
-from timesurl.bench.plan import Plan
-from timesurl.bench.progress import CellState
+from timesurl.bench.cells import Plan
+from timesurl.bench.plan.states import CellState
 from timesurl.bench.store import Record, Store
 from timesurl.errors import TimesURLError
 from timesurl.results import CellResult, SuiteResults

@@ -8,9 +8,9 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from timesurl.bench.plan import digest
-from timesurl.bench.settings import tracking_file
+from timesurl.bench.cells import digest
 from timesurl.bench.store import file_hash
+from timesurl.bench.suite.settings import tracking_file
 
 ARTIFACTS = "mlartifacts"  # the folder beside the SQLite file
 FILES_TAG = "timesurl.files"  # the digest of what was last copied in

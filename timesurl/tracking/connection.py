@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from timesurl.bench.settings import tracking_file, tracking_uri
+from timesurl.bench.suite.settings import tracking_file, tracking_uri
 from timesurl.errors import TimesURLError
 from timesurl.files import atomic
 from timesurl.locks import locked

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from timesurl.bench.plan import Plan
-from timesurl.bench.progress import CellState
+from timesurl.bench.cells import Plan
+from timesurl.bench.plan.states import CellState
 from timesurl.bench.store import Record, Store
 
 FORMAT_VERSION = 3

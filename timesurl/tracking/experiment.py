@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from timesurl.bench.plan import Plan
+from timesurl.bench.cells import Plan
 from timesurl.bench.store import Store
 from timesurl.errors import InputError
 from timesurl.tracking.artifacts import artifact_location

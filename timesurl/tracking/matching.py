@@ -5,7 +5,7 @@ import math
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from timesurl.bench.plan import digest
+from timesurl.bench.cells import digest
 from timesurl.tasks.table import TASKS
 from timesurl.tracking.contents import AXES, FORMAT_TAG, Entry
 

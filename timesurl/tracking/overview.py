@@ -6,8 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from timesurl.bench.driver import PUBLISHED
-from timesurl.bench.plan import Plan, digest
+from timesurl.bench.cells import Plan, digest
+from timesurl.bench.run.driver import PUBLISHED
 from timesurl.report.summary import Summary, headline, summaries
 from timesurl.results import CellResult, SuiteResults
 from timesurl.tasks.table import TASKS

@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from timesurl.bench.settings import tracking_file
 from timesurl.bench.store import Shelf
+from timesurl.bench.suite.settings import tracking_file
 
 CLAIM_TAG = "timesurl.owner."  # of an experiment, followed by the owner
 

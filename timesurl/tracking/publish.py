@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from timesurl.bench.plan import Plan
-from timesurl.bench.progress import CellState, cell_states
+from timesurl.bench.cells import Plan
+from timesurl.bench.plan.states import CellState, cell_states
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
 from timesurl.locks import locked

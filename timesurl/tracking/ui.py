@@ -14,7 +14,7 @@ import uvicorn
 from fastapi import Request, Response
 from mlflow import MlflowClient
 
-from timesurl.bench.settings import tracking_file
+from timesurl.bench.suite.settings import tracking_file
 from timesurl.errors import InputError, unknown
 from timesurl.tracking.artifacts import ARTIFACTS
 from timesurl.tracking.connection import connection, store_uri

@@ -1,8 +1,8 @@
 """A run's last step: track, collect the scores, build the report, and put its overview into MLflow."""
 
-from timesurl.bench.plan import Plan
-from timesurl.bench.progress import cell_states
-from timesurl.bench.tracked import mark_tracked, tracked_state
+from timesurl.bench.cells import Plan
+from timesurl.bench.plan.states import cell_states
+from timesurl.bench.run.tracked import mark_tracked, tracked_state
 from timesurl.files import atomic
 from timesurl.locks import locked
 from timesurl.report.build import build

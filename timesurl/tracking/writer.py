@@ -14,8 +14,8 @@ from collections import defaultdict
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
 
-from timesurl.bench.plan import digest
-from timesurl.bench.settings import tracking_file
+from timesurl.bench.cells import digest
+from timesurl.bench.suite.settings import tracking_file
 from timesurl.tracking.contents import FORMAT_TAG, FORMAT_VERSION, ID_TAG, OWNER_TAG, SUPERSEDED_TAG, Entry
 from timesurl.tracking.experiment import Experiment, despite_a_race
 from timesurl.tracking.matching import can_hold, outdated_metrics, outdated_tags, written_tag

@@ -1,6 +1,6 @@
 import sys
 
-from timesurl.bench import requests
+from timesurl.bench.slurm import requests
 from timesurl.bench.jobs import STAGES
 from timesurl.bench.store import Store
 

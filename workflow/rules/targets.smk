@@ -1,4 +1,4 @@
-from timesurl.bench.driver import closing_words
+from timesurl.bench.run.driver import closing_words
 from timesurl.tasks.table import TASKS
 
 # The driver has already limited the plan's jobs to the tables that are named as targets.

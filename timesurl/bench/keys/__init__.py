@@ -1,0 +1,1 @@
+"""What goes into a key: hashes of code and data, and revisions."""

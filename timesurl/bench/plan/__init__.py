@@ -1,0 +1,1 @@
+"""From a suite to its cells, their costs and states, and the jobs that compute them."""

@@ -1,0 +1,1 @@
+"""Giving changed code a new revision, or keeping its revision on evidence: `make revisions`."""

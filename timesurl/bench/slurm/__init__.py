@@ -1,0 +1,1 @@
+"""SLURM: a site's limits, a job's request, and the queue."""

@@ -1,0 +1,1 @@
+"""The layouts of the report's tables, their notes, and their LaTeX."""
