@@ -64,7 +64,7 @@ def _described(name: str, public: Any) -> Iterator[str]:
     yield f"`{name}{inspect.Signature(plain)}`"
     doc = docstring(public)
     yield from filter(None, (doc.short_description, doc.long_description))
-    sections = {
+    sections: dict[str, list[tuple[str | None, Any]]] = {
         "Parameters": [(one.arg_name, one) for one in doc.params if one.args[0] == "param"],
         "Attributes": [(one.arg_name, one) for one in doc.params if one.args[0] == "attribute"],
         "Returns": [(one.return_name, one) for one in doc.many_returns],

@@ -79,7 +79,7 @@ class Model(Estimator):
             The fitted model.
         """
         saved = read_model(Path(path), cls.KIND)
-        model = cls(**saved.params | {"device": device})
+        model = cls(**saved.params).set_params(device=device)
         model.set_state(saved.fitted)
         names = [model.method, *(spec.name for spec in saved.specs)]
         unnamed = [name for name in names if is_import_path(name) and name != method]

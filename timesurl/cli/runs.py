@@ -86,12 +86,11 @@ def check(
 
 def list_names(what: Annotated[Listing | None, typer.Argument(help="[default: all three]")] = None) -> None:
     """List the built-in methods, data sets and suites."""
-    from timesurl.bench.suite.reading import Methods
     from timesurl.data.builtin.catalogue import CATALOGUE
+    from timesurl.methods.registry import built_in_names, class_paths
 
-    methods = Methods({})
     rows: dict[Listing, dict[str, str]] = {
-        Listing.methods: {name: str(methods.definition(name).path) for name in methods.built_in},
+        Listing.methods: {name: ", ".join(class_paths(name)) for name in built_in_names()},
         Listing.datasets: {
             name: f"{entry.group}, {entry.kind}, {entry.channels} channel(s), length {entry.length:,}"
             for name, entry in CATALOGUE.items()

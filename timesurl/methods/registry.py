@@ -35,6 +35,12 @@ def class_path(definitions: Iterable[Definition], task: str) -> str | None:
     return path
 
 
+def class_paths(name: str) -> list[str]:
+    """All the classes of a built-in method."""
+    paths = (class_path(layers(name), task) for task in TASKS)
+    return list(dict.fromkeys(path for path in paths if path))
+
+
 def class_params(definitions: Iterable[Definition], task: str, dataset: str = "") -> dict[str, Any]:
     """The parameters that the class is built with. A later definition wins, and a more specific one."""
     params: dict[str, Any] = {}

@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 from timesurl.bench.keys.source import defining_module, imports, is_editable, spec, tree
-from timesurl.methods.registry import AUTO, class_path, is_shipped, layers
+from timesurl.methods.registry import AUTO, class_paths, is_shipped, layers
 from timesurl.shipped import WORKFLOW_ROOT, method_definitions
 from timesurl.tasks.table import TASKS
 
@@ -89,7 +89,7 @@ def code_hash(piece: str) -> str:
 
 def pieces_of(method: str) -> list[str]:
     """A built-in method's classes, and each with its read-outs."""
-    paths = dict.fromkeys(filter(None, (class_path(layers(method), task) for task in TASKS)))
+    paths = class_paths(method)
     return [*paths, *filter(has_readout, (f"{path}:{hook}" for path in paths for hook in sorted(HOOKS)))]
 
 
