@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from baselines.blocks import max_over_time
-from baselines.layers import has_products
 from timesurl.model.dropout import dropout
+from timesurl.model.kernels import has_products
 
 # A CPU takes whole series, about this many steps at a time, so that a layer's values stay in the cache.
 TILE_STEPS = 6144
@@ -38,12 +38,12 @@ class Layer(NamedTuple):
 def convolve(x: Tensor, layer: Layer, residual: Tensor | None = None) -> Tensor:
     """The layer's output plus `residual`, in the type of `x`."""
     if has_products(x):
-        from baselines.kernels.convolution import Convolution
+        from timesurl.model.kernels.convolution import Convolution
 
         if layer.leaky and residual is not None:  # the kernel finds the slope from the sign of its output
             return convolve(x, layer) + residual
         added = None if residual is None else residual.contiguous()
-        return Convolution.apply(x.contiguous(), *layer[:2], added, *layer[2:])
+        return Convolution.apply(x.contiguous(), *layer[:2], added, *layer[2:], len(x))
     weight, bias, shifts, gelu, leaky = layer.within(len(x))
     length, reach, x = len(x), max(map(abs, shifts)), F.gelu(x) if gelu else x
     if reach:

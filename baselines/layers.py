@@ -11,30 +11,7 @@ from torch import Tensor, nn
 
 from timesurl.model.convolutions import affine
 from timesurl.model.dropout import dropout
-
-
-def has_kernels(x: Tensor, width: int = 0) -> bool:
-    """Whether they take `x`, in rows of `width` if they need whole vectors."""
-    if not x.is_cpu:
-        return False
-    from baselines.kernels.simd import DTYPES, LANES
-
-    return x.dtype in DTYPES and width % LANES == 0
-
-
-def has_products(x: Tensor, width: int = 0) -> bool:
-    """Whether the kernels' matrix products beat torch's. They need whole tiles, and use one thread.
-
-    Intel's matrix unit, which only torch uses, counts for a layer of a given `width`. It does not for the
-    narrow convolutions, whose plain form would also need twice the memory.
-    """
-    if not has_kernels(x, width):
-        return False
-    from baselines.kernels.simd import FAST_PRODUCTS, HAS_MATRIX_UNIT, ROWS
-
-    if width and HAS_MATRIX_UNIT and x.dtype == torch.bfloat16:
-        return False
-    return x.dtype in FAST_PRODUCTS and torch.get_num_threads() == 1 and math.prod(x.shape[:-1]) >= ROWS
+from timesurl.model.kernels import has_kernels, has_products
 
 
 class Linear(nn.Linear):
@@ -69,7 +46,7 @@ def attention(*parts: Tensor, heads: int, rate: float, visible: Tensor | None = 
 def gelu_dropout(x: Tensor, rate: float) -> Tensor:
     if not has_kernels(x, x.shape[-1]):
         return dropout(F.gelu(x), rate, training=True)
-    from baselines.kernels.pointwise import GeluDropout
+    from timesurl.model.kernels.pointwise import GeluDropout
 
     return GeluDropout.apply(x.contiguous(), rate)
 
@@ -79,7 +56,7 @@ def add_dropout(x: Tensor | None, y: Tensor, rate: float) -> Tensor:
     if not (rate and has_kernels(y, y.shape[-1])):
         y = dropout(y, rate, training=True)
         return y if x is None else x + y
-    from baselines.kernels.pointwise import AddDropout
+    from timesurl.model.kernels.pointwise import AddDropout
 
     return AddDropout.apply(None if x is None else x.contiguous(), y.contiguous(), rate)
 

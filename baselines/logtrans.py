@@ -14,8 +14,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from baselines.forecaster import Convolution, NeuralForecaster, fill_forward
-from baselines.layers import Linear, add_dropout, has_kernels, has_products
+from baselines.layers import Linear, add_dropout
 from timesurl.errors import InputError
+from timesurl.model.kernels import has_kernels, has_products
 from timesurl.model.trainer import Batches
 
 # Forecasting step by step is dear, so validation reads at most this many evenly spread origins.

@@ -26,6 +26,15 @@ AS_IN_A_JOB = {
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
+# What torch, oneDNN, MKL, OpenBLAS and numba would use on a processor with AVX2 and nothing newer.
+AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+}
 
 
 def in_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
@@ -38,6 +47,18 @@ def cpu_seconds(function: Callable[..., Any], *args: Any, **options: Any) -> flo
     start = time.process_time()
     function(*args, **options)
     return time.process_time() - start
+
+
+def peak_flop_per_second(precision: str) -> float:
+    """The best rate of a large matrix product in oneDNN, which is the fastest that torch has."""
+    import torch
+
+    from timesurl.model.convolutions import affine
+    from timesurl.model.hardware import resolve_precision
+
+    x = torch.randn(1024, 1024).to(resolve_precision(precision, torch.device("cpu")))
+    with torch.no_grad():
+        return 2 * len(x) ** 3 / min(cpu_seconds(affine, x, x.T) for _ in range(20))
 
 
 def peak_gb() -> float:

@@ -1,69 +1,82 @@
-"""Where a training step's time goes, beside the convolution peak: `python -m benchmarks.step`."""
+"""Timing one fit of TimesURL by its parts, and counting its arithmetic. `benchmarks.training` prints them."""
 
-from collections import Counter
-from typing import Any
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
-import torch
-from torch.nn import functional as F
-from torch.profiler import profile
-from torch.utils.flop_counter import FlopCounterMode
+from benchmarks.common import cpu_seconds, peak_flop_per_second, random_walks
 
-from benchmarks.common import cpu_seconds, header, in_fresh_process, random_walks, row
-from timesurl import TimesURL
-from timesurl.model.hardware import resolve_precision
-
-STEPS = 20
-GROUPS = {
-    "matrix products": ("mm", "linear"),
-    "GELU": ("gelu",),
-    "softmax": ("softmax", "exp", "clamp", "amax"),
-    "gathers and copies": ("copy", "cat", "index", "gather", "scatter", "flip", "fill"),
-    "sums and masks": ("add", "sub", "mul", "sum", "lerp", "rand", "maximum", "::ge"),
-    "optimiser": ("adam", "Adam"),
+STEPS, BATCH = 200, 8
+WIDTH, DEPTH, FEATURES = 64, 10, 320
+KERNELS = "timesurl.model.kernels"
+PARTS = {
+    "convolutions": [
+        f"{KERNELS}.{module}.{name}_pass"
+        for module in ("blocks", "convolution")
+        for name in ("forward", "backward")
+    ],
+    "loss": [f"{KERNELS}.contrast._contrast"],
+    "optimiser": ["torch.optim.AdamW.step", "timesurl.model.trainer.add_to_means"],
 }
+LOADING = "loading the kernels"
 
 
-def convolution_peak() -> float:
-    """GFLOP/s of oneDNN's channels-last convolution at the encoder's width, forward and backward."""
-    dtype = resolve_precision("auto", torch.device("cpu"))
-    x, weight = (
-        torch.randn(shape, dtype=dtype).contiguous(memory_format=torch.channels_last).requires_grad_()
-        for shape in ((16, 64, 1, 512), (64, 64, 1, 3))
-    )
-
-    def run() -> None:
-        for _ in range(20):
-            torch.autograd.grad(F.conv2d(x, weight, padding=(0, 1)), (x, weight), x)
-
-    return 20 * 3 * 2 * x.numel() * 64 * 3 / sorted(cpu_seconds(run) for _ in range(5))[2] / 1e9
+class Fit(NamedTuple):
+    seconds: float
+    parts: dict[str, float]  # seconds
+    flop: float
+    peak: float  # per second
+    precision: str
 
 
-def baddbmm_flop(_: Any, left: Any, right: Any, **options: Any) -> int:
-    """torch's counter does not know the in-place form."""
-    return 2 * left.numel() * right[-1]
+def step_flop(lengths: list[int], overlap: int) -> float:
+    """The arithmetic that a step's products cannot avoid. The decoder's and the padding's are left out."""
+
+    def taps(dilation: int) -> int:
+        """Of both crops. A block that reads no other step runs on their overlap alone."""
+        if dilation >= max(lengths):
+            return 2 * overlap
+        return sum(length + 2 * max(0, length - dilation) for length in lengths)
+
+    narrow = sum(2 * taps(2**block) for block in range(DEPTH)) * WIDTH * WIDTH
+    wide = (taps(2**DEPTH) * WIDTH + 2 * overlap * (WIDTH + FEATURES)) * FEATURES
+    levels = [overlap >> level for level in range(overlap.bit_length())]
+    similarities = sum(BATCH * (2 * n) ** 2 + n * (2 * BATCH) ** 2 for n in levels)
+    # A convolution has two products in its backward pass. Half of the similarities mirror the others.
+    return 2 * (3 * BATCH * (narrow + wide) + 1.5 * similarities * FEATURES)
 
 
-def measure(length: int) -> list[str]:
-    X, model = random_walks(64, length, 1), TimesURL(STEPS, device="cpu")
-    peak = convolution_peak()
-    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.baddbmm_: baddbmm_flop}) as counter:
-        model.fit(X)
-    rate = counter.get_total_flops() / cpu_seconds(model.fit, X) / 1e9
-    with profile() as profiler:
-        model.fit(X)
-    shares: Any = Counter()
-    for event in profiler.key_averages():
-        names = [name for name, words in GROUPS.items() if any(word in event.key for word in words)]
-        shares[names[0] if names else "rest"] += event.self_cpu_time_total
-    parts = [f"{shares[name] / shares.total():.0%}" for name in [*GROUPS, "rest"]]
-    return [str(length), f"{rate:.0f} of {peak:.0f} ({rate / peak:.0%})", *parts]
+def timed_fit(length: int, channels: int, n_steps: int = STEPS) -> Fit:
+    """The kernels' loading is timed too: a fit of one step on a tiny input stands for it."""
+    from timesurl import TimesURL
+    from timesurl.model.encoder import DilatedEncoder
 
+    import_module("torch._dynamo")  # every optimiser imports it on first use, the peer's too
+    parts, flop, encode = dict.fromkeys(PARTS, 0.0), [], DilatedEncoder.encode_crops
+    parts[LOADING] = cpu_seconds(TimesURL(1, device="cpu").fit, random_walks(BATCH, 4, channels))
 
-def main() -> None:
-    header("length", "GFLOP/s, of the peak", *GROUPS, "Python and the rest")
-    for length in (24, 150, 427):
-        row(in_fresh_process(measure, length))
+    def timed(part: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any) -> Any:
+            start = time.process_time()
+            result = function(*args)
+            parts[part] += time.process_time() - start
+            return result
 
+        return call
 
-if __name__ == "__main__":
-    main()
+    def counted(encoder: DilatedEncoder, crops: Any, overlap: int) -> Any:
+        flop.append(step_flop([crop.values.shape[1] for crop in crops], overlap))
+        return encode(encoder, crops, overlap)
+
+    model, X = TimesURL(n_steps, BATCH, device="cpu"), random_walks(64, length, channels)
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(DilatedEncoder, "encode_crops", counted))
+        for part, names in PARTS.items():
+            for name in names:
+                stack.enter_context(patch(name, timed(part, resolve_name(name))))
+        seconds = cpu_seconds(model.fit, X) + parts[LOADING]
+    return Fit(seconds, parts, sum(flop), peak_flop_per_second(model.precision_), model.precision_)

@@ -1,43 +1,51 @@
-"""A whole 200-step fit at batch 8, beside the peer: `python -m benchmarks.training [short|long]`."""
+"""TimesURL's whole fit beside the peer's, and where its time goes.
 
-import sys
+`python -m benchmarks.training [--avx2] [short] [long]`
+"""
+
+import argparse
+import os
 from importlib import import_module
 from statistics import geometric_mean
 
-from baselines.ts2vec import TS2Vec
-from benchmarks.common import cpu_seconds, header, in_fresh_process, peer, random_walks, row
-from timesurl import TimesURL
+from benchmarks.common import AVX2, cpu_seconds, header, in_fresh_process, peer, random_walks, row
+from benchmarks.step import LOADING, PARTS, STEPS, timed_fit
 
-STEPS = 200
 SHAPES = {"short": [(24, 1), (100, 6), (150, 1), (427, 1)], "long": [(1460, 1)]}
-METHODS = {
-    "timesurl": TimesURL(STEPS, device="cpu"),
-    "timesurl, float32": TimesURL(STEPS, precision="float32", device="cpu"),
-    "ts2vec": TS2Vec(STEPS, device="cpu"),
-    "ts2vec, float32": TS2Vec(STEPS, precision="float32", device="cpu"),
-}
 
 
-def fit_seconds(name: str, length: int, channels: int) -> float:
+def peer_seconds(length: int, channels: int) -> float:
     import_module("torch._dynamo")  # every optimiser imports it on first use; imports are not timed
-    X = random_walks(64, length, channels)
-    if name == "peer":
-        return cpu_seconds(peer(channels).fit, X, n_iters=STEPS)
-    return cpu_seconds(METHODS[name].fit, X)
+    return cpu_seconds(peer(channels).fit, random_walks(64, length, channels), n_iters=STEPS)
 
 
-def main(size: str = "short") -> None:
-    names = [name for name in METHODS if size == "short" or name.startswith("timesurl")]
-    header("length x channels", "peer", *names)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=["short"])
+    parser.add_argument("--avx2", action="store_true", help="imitate a processor that has only AVX2")
+    options = parser.parse_args()
+    os.environ.update(AVX2 if options.avx2 else {})
+    first = in_fresh_process(timed_fit, 4, 1, 1)  # it compiles the kernels, unless they are cached
+    print(f"In {first.precision}. The first loading of the kernels took {first.parts[LOADING]:.1f} s.\n")
+    header("length x channels", "peer", "timesurl", "speed-up", "GFLOP/s", *PARTS, LOADING, "the rest")
     ratios = []
-    for shape in SHAPES[size]:
-        theirs, *ours = (in_fresh_process(fit_seconds, name, *shape) for name in ["peer", *names])
-        ratios.append([theirs / seconds for seconds in ours])
+    for shape in (shape for size in options.sizes for shape in SHAPES[size]):
+        theirs, ours = in_fresh_process(peer_seconds, *shape), in_fresh_process(timed_fit, *shape)
+        ratios.append(theirs / ours.seconds)
+        rate = ours.flop / ours.seconds
+        shares = [seconds / ours.seconds for seconds in ours.parts.values()]
+        times = [f"{theirs:.1f} s", f"{ours.seconds:.1f} s", f"{ratios[-1]:.2f}"]
+        of_peak = f"{rate / 1e9:.0f} of {ours.peak / 1e9:.0f} ({rate / ours.peak:.0%})"
         row(
-            [" x ".join(map(str, shape)), f"{theirs:.1f} s", *(f"{s:.1f} s, {theirs / s:.2f}x" for s in ours)]
+            [
+                " x ".join(map(str, shape)),
+                *times,
+                of_peak,
+                *(f"{one:.0%}" for one in [*shares, 1 - sum(shares)]),
+            ]
         )
-    row(["geometric mean", "", *(f"{geometric_mean(column):.2f}x" for column in zip(*ratios, strict=True))])
+    print(f"\nThe geometric mean of the speed-ups is {geometric_mean(ratios):.2f}.")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.pointwise import Draw, draw
-from baselines.kernels.simd import (
+from timesurl.model.kernels.pointwise import Draw, draw
+from timesurl.model.kernels.simd import (
     LANES,
     PANEL,
     ROWS,

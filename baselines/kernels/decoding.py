@@ -10,7 +10,7 @@ from torch import Tensor
 
 from baselines.kernels.linear import as_words, fill_product, transposed_panels
 from baselines.kernels.log_sparse import attend
-from baselines.kernels.simd import as_array, as_rows
+from timesurl.model.kernels.simd import as_array, as_rows
 
 
 class LayerSteps:

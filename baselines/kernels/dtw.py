@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from baselines.kernels.compiling import compiled
+from timesurl.model.kernels.compiling import compiled
 
 LANES = 16
 ROUNDING = 2.0**-24  # float32's largest relative error

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.simd import (
+from timesurl.model.kernels.simd import (
     LANES,
     PANEL,
     ROWS,

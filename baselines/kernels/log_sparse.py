@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.simd import LANES, as_array, inlined, kernel, lane_sum, load, store, vector
+from timesurl.model.kernels.simd import LANES, as_array, inlined, kernel, lane_sum, load, store, vector
 
 Array = np.ndarray
 

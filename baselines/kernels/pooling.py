@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.convolution import LEAK, Convolution, activate
-from baselines.kernels.pointwise import Draw, draw
-from baselines.kernels.simd import (
+from timesurl.model.kernels.convolution import LEAK, Convolution, activate
+from timesurl.model.kernels.pointwise import Draw, draw
+from timesurl.model.kernels.simd import (
     LANES,
     aligned_zeros,
     as_array,
@@ -36,7 +36,10 @@ class PooledSum(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, spans: Tensor, rate: float, options: list[Any], *tensors: Tensor) -> Tensor:
-        terms = [Convolution.apply(*tensors[3 * i : 3 * i + 3], None, *one) for i, one in enumerate(options)]
+        terms = [
+            Convolution.apply(*tensors[3 * i : 3 * i + 3], None, *one, len(tensors[0]))
+            for i, one in enumerate(options)
+        ]
         ctx.spans, ctx.options = spans.contiguous().numpy(), options
         best, steps = (torch.empty(len(spans), terms[0].shape[2]) for _ in range(2))
         _maxima(*as_rows(*terms), terms[0].shape[1], ctx.spans, draw(rate), *as_rows(best, steps))

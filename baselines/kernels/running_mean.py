@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.simd import LANES, as_array, kernel, load, store
+from timesurl.model.kernels.simd import LANES, as_array, kernel, load, store
 
 
 class RunningMean(torch.autograd.Function):

@@ -4,7 +4,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from baselines.layers import Linear, add_dropout, attention, gelu_dropout, has_kernels, running_mean
+from baselines.layers import Linear, add_dropout, attention, gelu_dropout, running_mean
+from timesurl.model.kernels import has_kernels
 
 pytestmark = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 

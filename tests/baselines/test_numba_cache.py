@@ -12,7 +12,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from baselines.kernels import compiling
+from timesurl.model.kernels import compiling
 from timesurl.numba_cache import use_own_numba_cache
 
 NAME = f"timesurl-numba-{os.getuid()}"

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from timesurl.model.kernels import trains_in_kernels
+
 TILE_ROWS = 4200  # a batch of inference is one tile, so only long series are cut
 
 gelu_backward = torch.ops.aten.gelu_backward
@@ -24,6 +26,15 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         # It has no public call for oneDNN's product of ordinary tensors.
         return torch.ops.mkldnn._linear_pointwise(x, weight.T.contiguous(), bias, "none", [], "")
     return F.linear(x, weight.T, bias)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """`affine` for rows of any precision and float32 parameters, in a kernel while they are trained."""
+    if not trains_in_kernels(x):
+        return affine(x, weight.to(x.dtype), bias.to(x.dtype))
+    from timesurl.model.kernels.convolution import convolve
+
+    return convolve(x.unsqueeze(1), weight.unsqueeze(0), bias).squeeze(1)
 
 
 def neighbour_rows(shapes: list[tuple[int, int]], depth: int, device: torch.device) -> Tensor:

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from timesurl.model.convolutions import TILE_ROWS, affine, in_tiles, neighbour_rows, residual_blocks
 from timesurl.model.dropout import dropout
+from timesurl.model.kernels import trains_in_kernels
 
 
 class Crop(NamedTuple):
@@ -20,6 +21,10 @@ class Crop(NamedTuple):
 def _uniform(*shape: int, fan_in: int) -> nn.Parameter:
     """torch's default initialisation of linear and convolutional layers."""
     return nn.Parameter(torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5))
+
+
+def _side_by_side(parts: list[Tensor]) -> Tensor:
+    return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
 
 
 class DilatedEncoder(nn.Module):
@@ -56,8 +61,14 @@ class DilatedEncoder(nn.Module):
 
     def encode_crops(self, crops: Sequence[Crop], n_steps: int) -> Tensor:
         """Encode the crops in one pass; return `n_steps` vectors of each: (n_steps, all series, out)."""
-        shapes = [(crop.values.shape[0], crop.values.shape[1]) for crop in crops]
-        rows = [self.latents(crop.values, crop.keep).flatten(0, 1) for crop in crops]
+        latents = [self.latents(crop.values, crop.keep) for crop in crops]
+        encode = self._in_kernels if trains_in_kernels(latents[0]) else self._packed
+        return self._drop(encode(latents, [crop.start for crop in crops], n_steps))
+
+    def _packed(self, latents: list[Tensor], starts: list[int], n_steps: int) -> Tensor:
+        """In plain torch, with all crops as the rows of one matrix."""
+        shapes = [(one.shape[0], one.shape[1]) for one in latents]
+        rows = [one.flatten(0, 1) for one in latents]
         x = torch.cat([*rows, torch.zeros_like(rows[0][:1])])
         neighbours = neighbour_rows(shapes, self.depth, x.device)
         n_dilated = 2 * len(neighbours)
@@ -65,14 +76,42 @@ class DilatedEncoder(nn.Module):
         x = residual_blocks(x, weights[0], biases[0], neighbours)
         pieces = x.split([*map(len, rows), 1])
         sequences = [piece.unflatten(0, shape).transpose(0, 1) for piece, shape in zip(pieces, shapes)]  # noqa: B905
-        pairs = list(zip(sequences, crops, strict=True))
+        pairs = list(zip(sequences, starts, strict=True))
         if max(length for _, length in shapes) > 2**self.depth:
-            wide = [self.wide_block(one.contiguous(), crop.start, n_steps) for one, crop in pairs]
-            return self._drop(torch.cat(wide, dim=1) if len(wide) > 1 else wide[0])
+            wide = [self.wide_block(one.contiguous(), start, n_steps) for one, start in pairs]
+            return _side_by_side(wide)
         # From here on no step reads another, so only the wanted ones are computed.
-        x = torch.cat([one[crop.start : crop.start + n_steps] for one, crop in pairs], dim=1)
+        x = torch.cat([one[start : start + n_steps] for one, start in pairs], dim=1)
         x = residual_blocks(x.flatten(0, 1), weights[1][:, 1:2], biases[1], neighbours[:0]).view_as(x)
-        return self._drop(self.wide_block(x, 0, n_steps))
+        return self.wide_block(x, 0, n_steps)
+
+    def _in_kernels(self, latents: list[Tensor], starts: list[int], n_steps: int) -> Tensor:
+        """The same, with each convolution fused with its GELU and its residual sum."""
+        from timesurl.model.kernels import blocks
+        from timesurl.model.kernels.convolution import convolve
+
+        def wide_block(x: Tensor, start: int) -> Tensor:
+            shifts = (-(2**self.depth), 0, 2**self.depth)
+            inner = convolve(x, self.widen_weight, self.widen_bias, shifts, gelu=True)
+            skip = convolve(x, self.skip_weight[None], self.skip_bias, (start,), n_steps=n_steps)
+            shifted = [start + shift for shift in shifts]
+            return convolve(
+                inner, self.out_weight, self.out_bias, shifted, gelu=True, residual=skip, n_steps=n_steps
+            )
+
+        dilations = [2**block for block in range(self.depth)]
+        longest = max(one.shape[1] for one in latents)
+        n_dilated = sum(dilation < longest for dilation in dilations)
+        sizes = [2 * n_dilated, 2 * (self.depth - n_dilated)]
+        dilated, pointwise = zip(self.weight.split(sizes), self.bias.split(sizes), strict=True)
+        sequences = [
+            blocks.residual_blocks(x.transpose(0, 1), *dilated, dilations[:n_dilated]) for x in latents
+        ]
+        pairs = zip(sequences, starts, strict=True)
+        if longest > 2**self.depth:
+            return _side_by_side([wide_block(one, start) for one, start in pairs])
+        x = _side_by_side([one[start : start + n_steps] for one, start in pairs])
+        return wide_block(blocks.residual_blocks(x, *pointwise, dilations[n_dilated:]), 0)
 
     def wide_block(self, x: Tensor, start: int, n_steps: int) -> Tensor:
         """(time, series, width) -> (n_steps, series, out)."""

@@ -1,7 +1,7 @@
 """The hierarchical contrastive loss with double Universums (equations 1-5).
 
-The gradient is computed together with the value, tile by tile. No similarity matrix is kept or computed
-twice, and memory is linear in length.
+The gradient is computed together with the value, by a CPU kernel where one applies. Elsewhere it goes
+tile by tile: no similarity matrix is kept or computed twice, and memory is linear in length.
 """
 
 from itertools import accumulate, pairwise
@@ -11,10 +11,13 @@ import torch
 from torch import Tensor
 
 from timesurl.model.augment import random_partners
+from timesurl.model.kernels import has_products
 
 # A CPU's tile stays in its cache. A GPU's is as large as memory easily allows, since every call costs time.
 TILE_ANCHORS, TILE_LOGITS = 512, 2**19
 GPU_TILE_LOGITS = 2**26
+# The kernel holds all similarities of one series, 270 MB at this length.
+LONGEST_IN_KERNEL = 4096
 
 
 class Universum(NamedTuple):
@@ -76,22 +79,15 @@ class _HierarchicalLoss(torch.autograd.Function):
         universum = universums.instance
         if universum is not None:
             universum = Universum(per_step(universum.share), universum.partner)
-        loss, grad, _ = _contrast(pyramid.flatten(1, 2), per_step(weights), universum)
-        grads = grad.view_as(pyramid).tensor_split(bounds)
+        loss, grad = _instance_loss(pyramid, per_step(weights), universum)
+        grads = grad.tensor_split(bounds)
         accuracy = loss.new_zeros(())
         for index in reversed(range(len(lengths) - 1)):
-            groups = levels[index].permute(2, 1, 0, 3).flatten(1, 2)  # (series, 2 * time, features)
             universum = universums.temporal[index] if universums.temporal else None
             weight = loss.new_full((), weights[index])
-            part, grad, accuracy = _contrast(groups, weight, universum, rank=index == 0)
+            part, accuracy = _temporal_loss(levels[index], grads[index], weight, universum, rank=index == 0)
             loss += part
-            grads[index].add_(grad.unflatten(1, (2, -1)).permute(2, 1, 0, 3))
-            # Max pooling hands the coarser level's gradient to the first of the larger steps.
-            to_first = torch.ge(*_pairs(levels[index]), out=torch.empty_like(grads[index + 1]))
-            to_first.mul_(grads[index + 1])
-            first, second = _pairs(grads[index])
-            first += to_first
-            second += grads[index + 1].sub_(to_first)
+            _unpool(levels[index], grads[index], grads[index + 1])
         ctx.grad = grads[0]
         ctx.mark_non_differentiable(accuracy)
         return loss, accuracy
@@ -103,6 +99,48 @@ class _HierarchicalLoss(torch.autograd.Function):
 
 def _pairs(level: Tensor) -> tuple[Tensor, Tensor]:
     return level[: len(level) - 1 : 2], level[1::2]
+
+
+def _in_kernels(z: Tensor) -> bool:
+    return has_products(z, z.shape[-1])
+
+
+def _instance_loss(z: Tensor, weight: Tensor, universum: Universum | None) -> tuple[Tensor, Tensor]:
+    """Among the series at each step, and its gradient. z is (time, 2 views, series, features)."""
+    if _in_kernels(z) and z.shape[2] <= LONGEST_IN_KERNEL:
+        from timesurl.model.kernels.contrast import contrast
+
+        grad = torch.empty_like(z)
+        return contrast(z, grad, weight, universum, temporal=False)[0], grad
+    loss, grad, _ = _contrast(z.flatten(1, 2), weight, universum)
+    return loss, grad.view_as(z)
+
+
+def _temporal_loss(
+    z: Tensor, grad: Tensor, weight: Tensor, universum: Universum | None, rank: bool
+) -> tuple[Tensor, Tensor]:
+    """Among the steps of each series and, with `rank`, the accuracy. Its gradient is added to `grad`."""
+    if _in_kernels(z) and len(z) <= LONGEST_IN_KERNEL:
+        from timesurl.model.kernels.contrast import contrast
+
+        return contrast(z, grad, weight, universum, temporal=True)
+    groups = z.permute(2, 1, 0, 3).flatten(1, 2)  # (series, 2 * time, features)
+    loss, group_grad, accuracy = _contrast(groups, weight, universum, rank)
+    grad.add_(group_grad.unflatten(1, (2, -1)).permute(2, 1, 0, 3))
+    return loss, accuracy
+
+
+def _unpool(fine: Tensor, fine_grad: Tensor, coarse_grad: Tensor) -> None:
+    """Max pooling hands the coarser level's gradient to the first of the larger steps."""
+    if _in_kernels(fine):
+        from timesurl.model.kernels.contrast import unpool
+
+        unpool(fine, fine_grad, coarse_grad)
+        return
+    to_first = torch.ge(*_pairs(fine), out=torch.empty_like(coarse_grad)).mul_(coarse_grad)
+    first, second = _pairs(fine_grad)
+    first += to_first
+    second += coarse_grad.sub_(to_first)
 
 
 def _contrast(

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from timesurl.errors import InputError
 from timesurl.model.augment import overlapping_crops
+from timesurl.model.convolutions import linear
 from timesurl.model.encoder import Crop, DilatedEncoder
 
 LATENT_MASK = 0.5
@@ -94,8 +95,8 @@ class Objective(nn.Module):
             wanted = scored.any(dim=1)
             rows = wanted.argsort(descending=True, stable=True)[: -(-int(wanted.sum()) // 64) * 64 or 1]
             z, target, scored = (values.index_select(0, rows) for values in (z, target, scored))
-        weight, bias = self.hidden_layer.weight.to(z.dtype), self.hidden_layer.bias.to(z.dtype)
-        decoded = self.output_layer(F.gelu(F.linear(z, weight, bias)).to(target.dtype))
+        hidden = linear(z, self.hidden_layer.weight.T, self.hidden_layer.bias)
+        decoded = self.output_layer(F.gelu(hidden).to(target.dtype))
         return ((decoded - target.nan_to_num(0.0)) * scored).square().sum() / scored.sum().clamp(min=1)
 
 

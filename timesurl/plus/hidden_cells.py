@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from timesurl.model.base import default_steps
 from timesurl.model.convolutions import dilated_rows, residual_blocks
+from timesurl.model.kernels import trains_in_kernels
 from timesurl.model.trainer import Curves, train
 from timesurl.model.windows import Windows
 from timesurl.plus.muon import Muon
@@ -39,12 +40,20 @@ class CellRestorer(nn.Module):
         """(series, time, channels) -> each step's vector, and an estimate of each cell."""
         filled = interpolated(x)
         inputs = torch.cat([x.isnan(), changes(filled).nan_to_num(0.0) / self.change_scale], dim=2)
-        rows = F.pad(self.input(inputs).flatten(0, 1).to(dtype), (0, 0, 0, 1))
-        neighbours = dilated_rows([(len(x), x.shape[1])], self.dilations)
-        vectors = (
-            residual_blocks(rows, self.weight, self.bias, neighbours)[:-1].float().unflatten(0, x.shape[:2])
-        )
+        vectors = self._blocks(self.input(inputs).to(dtype)).float()
         return vectors, filled + vectors @ self.head * self.change_scale
+
+    def _blocks(self, x: Tensor) -> Tensor:
+        if trains_in_kernels(x):
+            from timesurl.model.kernels import blocks
+
+            by_time = blocks.residual_blocks(
+                x.transpose(0, 1), self.weight, self.bias, self.dilations.tolist()
+            )
+            return by_time.transpose(0, 1).contiguous()
+        rows = F.pad(x.flatten(0, 1), (0, 0, 0, 1))
+        neighbours = dilated_rows([(len(x), x.shape[1])], self.dilations)
+        return residual_blocks(rows, self.weight, self.bias, neighbours)[:-1].unflatten(0, x.shape[:2])
 
     @staticmethod
     def budget(x: Tensor) -> int:

@@ -4,14 +4,15 @@ A tap then reads the rows at a fixed distance, so nothing is gathered, and where
 it is skipped.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.pointwise import normal
-from baselines.kernels.simd import (
+from timesurl.model.kernels.pointwise import normal
+from timesurl.model.kernels.simd import (
     LANES,
     ROWS,
     aligned_zeros,
@@ -38,7 +39,10 @@ Array = np.ndarray
 
 
 class Convolution(torch.autograd.Function):
-    """See `baselines.convolution.convolve`. The backward pass recomputes the GELU rather than keep it.
+    """Step t of `n_steps` gets `bias + sum(x[t + shift] @ tap) + residual`, where x is 0 beyond its ends.
+
+    The options are `shifts`, `gelu` before the convolution, a `leaky` ReLU after it, and `n_steps`, up to
+    x's length. The backward pass recomputes the GELU rather than keep it.
 
     A `flipped` weight lies in memory as (taps, out, in), as torch's layers keep theirs. So does its gradient.
     """
@@ -47,14 +51,14 @@ class Convolution(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, residual: Tensor | None, *options: Any
     ) -> Tensor:
-        shifts, gelu, leaky = options
-        out, flipped = x.new_empty(*x.shape[:2], len(bias)), weight.stride(2) != 1
+        shifts, gelu, leaky, n_steps = options
+        out, flipped = x.new_empty(n_steps, x.shape[1], len(bias)), weight.stride(2) != 1
         ctx.options = np.array(shifts) * x.shape[1], gelu, leaky, flipped
         weight = (weight.mT if flipped else weight).contiguous()
         ctx.save_for_backward(x, weight, out if leaky else None)
         rows, out_rows = as_rows(x, out)
         added = out_rows[:0] if residual is None else as_rows(residual)[0]
-        _forward(rows, as_array(weight), as_array(bias)[None], added, out_rows, *ctx.options)
+        forward_pass(rows, as_array(weight), as_array(bias)[None], added, out_rows, *ctx.options)
         return out
 
     @staticmethod
@@ -62,10 +66,25 @@ class Convolution(torch.autograd.Function):
         (x, weight, out), grad = ctx.saved_tensors, grads[0].contiguous()
         wanted, d_x = ctx.needs_input_grad[:4], torch.empty_like(x)
         rows = as_rows(x, d_x, grad, *([] if out is None else [out]))
-        d_weight, d_bias = _backward(*rows[:3], rows[-1], as_array(weight), *wanted[:2], *ctx.options)
+        arrays = *rows[:3], rows[-1], rows[0][:0], as_array(weight)
+        d_weight, d_bias = backward_pass(*arrays, *wanted[:2], *ctx.options)
         d_weight = d_weight.swapaxes(1, 2) if ctx.options[-1] else d_weight
         results = d_x, torch.from_numpy(d_weight), torch.from_numpy(d_bias), grad
-        return *(one if need else None for one, need in zip(results, wanted, strict=True)), None, None, None
+        return *(one if need else None for one, need in zip(results, wanted, strict=True)), *[None] * 4
+
+
+def convolve(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    shifts: Sequence[int] = (0,),
+    *,
+    gelu: bool = False,
+    residual: Tensor | None = None,
+    n_steps: int | None = None,
+) -> Tensor:
+    """See `Convolution`. `weight` is (taps, in, out), and by default every step is computed."""
+    return Convolution.apply(x.contiguous(), weight, bias, residual, shifts, gelu, False, n_steps or len(x))
 
 
 @inlined
@@ -123,6 +142,12 @@ def _fetch(matrix: Array, start: int) -> None:
 
 
 @kernel
+def _live_taps(shifts: Array, n_read: int, n_written: int) -> Array:
+    """Those that read more than padding."""
+    return np.flatnonzero((-n_written < shifts) & (shifts < n_read))
+
+
+@kernel
 def _add_taps(sums: Array, staged: Array, taps: Array, depth: int, shifts: Array, start: int) -> None:
     for tap in range(len(taps)):
         first = CHUNK + start + shifts[tap]
@@ -131,7 +156,7 @@ def _add_taps(sums: Array, staged: Array, taps: Array, depth: int, shifts: Array
 
 
 @kernel
-def _forward(
+def forward_pass(
     x: Array,
     weight: Array,
     bias: Array,
@@ -142,13 +167,14 @@ def _forward(
     leaky: bool,
     flipped: bool,
 ) -> None:
-    (n, n_in), n_out = x.shape, out.shape[1]
+    """Fill `out`, plus `added` if that has rows. `shifts` count rows."""
+    (n, n_in), (m, n_out) = x.shape, out.shape
     staged, sums = _staging(n, n_in, x), aligned_zeros(CHUNK, n_out, np.float32)
-    live = np.flatnonzero(np.abs(shifts) < n)
+    live = _live_taps(shifts, n, m)
     taps, shifts = _pack(weight, flipped, live, x), shifts[live]
     operand, depth, ready, reach = words(staged), -(-n_in * x.itemsize // 4), 0, shifts.max()
-    for start in range(0, n, CHUNK):
-        count = min(CHUNK, n - start)
+    for start in range(0, m, CHUNK):
+        count = min(CHUNK, m - start)
         while ready < min(n, start + CHUNK + reach):
             for column in range(0, n_in, LANES):
                 for row in range(ready, min(n, ready + CHUNK)):
@@ -169,11 +195,12 @@ def _forward(
 
 
 @kernel
-def _backward(
+def backward_pass(
     x: Array,
     d_x: Array,
     grad: Array,
     out: Array,
+    added: Array,
     weight: Array,
     for_x: bool,
     for_weight: bool,
@@ -182,10 +209,10 @@ def _backward(
     leaky: bool,
     flipped: bool,
 ) -> tuple[Array, Array]:
-    """Fill `d_x`, and return the gradients of the weight and the bias."""
-    (n, n_in), n_out, per_word = x.shape, grad.shape[1], 4 // x.itemsize
-    staged, sums = _staging(n, n_out, x), aligned_zeros(CHUNK, n_in, np.float32)
-    live = np.flatnonzero(np.abs(shifts) < n)
+    """Fill `d_x`, plus `added` if that has rows, and return the gradients of the weight and the bias."""
+    (n, n_in), (m, n_out), per_word = x.shape, grad.shape, 4 // x.itemsize
+    staged, sums = _staging(m, n_out, x), aligned_zeros(CHUNK, n_in, np.float32)
+    live = _live_taps(shifts, n, m)
     taps, back, active = (
         _pack(weight, not flipped, live, x),
         -shifts[live],
@@ -200,10 +227,10 @@ def _backward(
     )
     for start in range(0, n, CHUNK):
         count = min(CHUNK, n - start)
-        while ready < min(n, start + CHUNK + reach):
+        while ready < min(m, start + CHUNK + reach):
             for column in range(0, n_out, LANES):
                 total = load(d_bias, 0, column)
-                for row in range(ready, min(n, ready + CHUNK)):
+                for row in range(ready, min(m, ready + CHUNK)):
                     value = load_part(grad, row, column)
                     if leaky:
                         value = where_less(0.0, load_part(out, row, column), value, LEAK * value)
@@ -213,13 +240,16 @@ def _backward(
             ready += CHUNK
         _fetch(x, start)
         _fetch(d_x, start)
+        _fetch(added, start)
         if for_x:
             _add_taps(sums[: round_up(count, ROWS)], operand, taps, depth, back, start)
         for column in range(0, n_in, LANES):
             for row in range(count):
                 value, slope = activate(load_part(x, start + row, column), gelu)
                 store(active, row, column, value)
-                store_part(d_x, start + row, column, slope * load(sums, row, column))
+                passed = slope * load(sums, row, column)
+                passed = passed + load_part(added, start + row, column) if len(added) else passed
+                store_part(d_x, start + row, column, passed)
                 store(sums, row, column, vector(0.0))
         _fetch(grad, ready)
         _fetch(out, ready)
@@ -227,7 +257,7 @@ def _backward(
             continue
         _pair_rows(inputs, 0, active, 0, count)
         for index, tap in enumerate(live):
-            if -count < start + back[index] < n:
+            if -count < start + back[index] < m:
                 _pair_rows(grads, 0, staged, CHUNK + start + back[index], count)
                 part = d_weight[tap * height : (tap + 1) * height]
                 multiply(part, left.T, right[: -(-count // per_word)], part)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.kernels.simd import (
+from timesurl.model.kernels.simd import (
     LANES,
     as_rows,
     exp2,

@@ -1,8 +1,10 @@
 """Compiling a kernel once, into a cache that a cluster's jobs can share."""
 
+import inspect
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,12 @@ LOCK_SECONDS = 10
 use_own_numba_cache()
 config.reload_config()  # the user's program may have imported numba already
 
-# numba notices a change to a kernel's own file, but not to the others that it was compiled from.
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+@cache
+def _sources(folder: Path) -> int:
+    """numba notices a change to a kernel's own file, but not to the others that it was compiled from."""
+    paths = {*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(paths)))
 
 
 class _SharedCache(FunctionCache):
@@ -36,7 +42,8 @@ class _SharedCache(FunctionCache):
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Any) -> Any:
-        function.__qualname__ += f"_{_SOURCES:08x}"  # the cache's files are named after this
+        folder = Path(inspect.getfile(function)).parent
+        function.__qualname__ += f"_{_sources(folder):08x}"  # the cache's files are named after this
         kernel: Any = njit(**options)(function)
         kernel._cache = _SharedCache(function)
         return kernel

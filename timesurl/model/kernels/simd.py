@@ -20,7 +20,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, overload, register_model
 from torch import Tensor
 
-from baselines.kernels.compiling import compiled
+from timesurl.model.kernels.compiling import compiled
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 DTYPES = (torch.float32, torch.bfloat16) if "+avx512bf16" in _FEATURES else (torch.float32,)
