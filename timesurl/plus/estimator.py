@@ -366,5 +366,6 @@ class TimesURLPlus(ContrastiveEncoder):
 def _check_names(kind: str, names: Any, known: Collection[str]) -> None:
     if not isinstance(names, list | tuple):
         raise InputError(f"each {kind} must be named in a list, got {names!r}")
-    for name in (name for name in names if name not in known):
-        raise InputError(unknown(kind, str(name), known))
+    strangers = [name for name in names if name not in known]
+    if strangers:
+        raise InputError(unknown(kind, str(strangers[0]), known))

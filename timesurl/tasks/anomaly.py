@@ -8,6 +8,7 @@ import numpy as np
 
 from timesurl.data.sets import AnomalySet, MonitoredSeries
 from timesurl.errors import Unsupported
+from timesurl.numba_cache import use_own_numba_cache
 from timesurl.tasks.alarms import adjusted_counts, default_threshold, f1_scores, plain_counts, thin_alarms
 from timesurl.tasks.calling import call_with
 from timesurl.tasks.clock import Clock
@@ -105,6 +106,7 @@ def pooled_metrics(
     parts: Sequence[tuple[np.ndarray, ...]], scores: np.ndarray, delay: int
 ) -> dict[str, float]:
     """Each part is a series' alarms, labels and ticks; `scores` are those of all the parts in turn."""
+    use_own_numba_cache()  # before aeon is imported
     # Imported here, so that a detector is applied to a file without waiting for them.
     from aeon.benchmarking.metrics.anomaly_detection import range_pr_vus_score
     from sklearn.metrics import average_precision_score
