@@ -13,7 +13,6 @@ from timesurl import Classifier, Detector, Forecaster, Imputer
 from timesurl.errors import InputError
 
 KINDS = [Forecaster, Imputer, Detector]
-FORMAT_1 = Path(__file__).with_name("format-1")
 
 
 def reloaded(model, tmp_path, **options):
@@ -139,11 +138,13 @@ def test_a_file_cannot_name_code_to_run(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", [*KINDS, Classifier])
-def test_models_of_format_1_give_the_answers_that_they_gave(kind):
+@pytest.mark.parametrize("version", [1, 2])
+def test_models_of_each_format_give_the_answers_that_they_gave(kind, version):
+    folder = Path(__file__).with_name(f"format-{version}")
     frame = shops(150).mask(noise(580).reshape(-1, 2) > 1.5)
-    model = kind.load(FORMAT_1 / f"{kind.__name__}.model")
+    model = kind.load(folder / f"{kind.__name__}.model")
     found = model.predict_proba(frame) if kind is Classifier else model.predict(frame)
-    expected = json.loads((FORMAT_1 / "answers.json").read_text())[kind.__name__]
+    expected = json.loads((folder / "answers.json").read_text())[kind.__name__]
     assert found.sum().tolist() == pytest.approx(expected, rel=1e-4)
 
 
