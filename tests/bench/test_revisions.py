@@ -25,7 +25,7 @@ print(json.dumps({c.method: plan.record_keys(c, {key: key for key in plan.datase
 # What the samples would leave open if they ran every line, or none. It runs no sample.
 UNVOUCHED = """
 import json, sys
-from timesurl.bench.renew import Renewal, closure
+from timesurl.bench.renew.renewal import Renewal, closure
 renewal = Renewal(None)
 ran = {module: set(range(1000)) for piece in renewal.changed for module in closure(piece) if sys.argv[1:]}
 print(json.dumps({one.definition: one.details for one in renewal.comparison.unvouched(renewal.changed, ran)}))

@@ -16,10 +16,14 @@ LEAST_FREE_BYTES = 2**20
 ABANDONED_SECONDS = 24 * 3600
 
 
-def watch_space(*folders: Path) -> None:
-    """Refuse to start on a full disk, and name one that has filled as the run's last words."""
+def require_space(*folders: Path) -> None:
     if message := _full(folders):
         raise TimesURLError(message)
+
+
+def watch_space(*folders: Path) -> None:
+    """Refuse to start on a full disk, and name one that has filled as the run's last words."""
+    require_space(*folders)
     # Snakemake logs to that disk too, and every line that it cannot write would print a traceback.
     logging.raiseExceptions = False
 

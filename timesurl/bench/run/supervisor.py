@@ -11,6 +11,7 @@ from timesurl.bench.keys.fingerprints import known_fingerprints
 from timesurl.bench.plan.states import finished
 from timesurl.bench.run import gpus
 from timesurl.bench.run.activity import Activity, Training
+from timesurl.bench.run.disk import require_space
 from timesurl.bench.slurm.requests import limits_for, snapshot_seconds, working_seconds
 from timesurl.bench.store import Store
 from timesurl.errors import TimesURLError
@@ -42,6 +43,7 @@ def run_job(plan: Plan, name: str) -> None:
             with Activity(store, key(cell), worker.training) as activity:
                 failure = worker.run(cell, deadline, activity)
             if failure:
+                require_space(store.root)  # the next cells' work could not be saved either
                 store.attempts.put(key(cell), attempt | {"status": "failed", "reason": failure})
                 failures.append(f"{plan.label(cell)}: {failure}")
                 continue
