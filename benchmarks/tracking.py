@@ -34,7 +34,7 @@ import atexit, gc, sys
 gc.set_threshold(100_000)  # as the command line does
 atexit.register(gc.freeze)
 from pathlib import Path
-from timesurl.bench.plan import Plan
+from timesurl.bench.cells import Plan
 from timesurl.tracking.update import update_outputs
 update_outputs(Plan.read(Path(sys.argv[1])))
 """
